@@ -1,0 +1,80 @@
+//! Criterion benchmarks, each on one thread and on all.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use criterion::{BenchmarkId, Criterion};
+use gauss_benches::{inputs, pool};
+use gauss_bp::{BeliefPropagation, Options};
+use gauss_graph::Model;
+use gauss_io::MatrixMarket;
+
+/// Times the routine that `prepare` returns. Inputs are built only if the benchmark is selected.
+fn bench<Input: Send + Sync>(
+    criterion: &mut Criterion,
+    name: &str,
+    input: impl FnOnce() -> Input + Send,
+    prepare: impl for<'a> Fn(&'a Input) -> Box<dyn FnMut() + Send + 'a>,
+) {
+    let input = LazyLock::new(input);
+    for threads in BTreeSet::from([1, rayon::current_num_threads()]) {
+        let pool = pool(threads);
+        criterion.bench_with_input(
+            BenchmarkId::new(name, format!("{threads} threads")),
+            &(),
+            |bencher, ()| {
+                let mut routine = prepare(&input);
+                bencher.iter(|| pool.install(&mut routine));
+            },
+        );
+    }
+}
+
+fn inference(criterion: &mut Criterion) {
+    type Named = (&'static str, fn() -> Model);
+    let models: [Named; 5] = [
+        ("30² grid", || inputs::grid(&[30, 30], 0.1)),
+        ("300² grid", || inputs::grid(&[300, 300], 0.1)),
+        ("25³ grid", || inputs::grid(&[25, 25, 25], 0.1)),
+        ("100² grid of 6-blocks", || inputs::block_grid(&[100, 100], 6)),
+        ("star of a million", || inputs::star(1_000_000)),
+    ];
+    for (name, model) in models {
+        bench(criterion, &format!("marginals/{name}"), model, |model| {
+            Box::new(|| drop(model.marginals().unwrap()))
+        });
+        bench(criterion, &format!("sweep/{name}"), model, |model| {
+            let mut propagation = BeliefPropagation::new(model, Options::textbook()).unwrap();
+            Box::new(move || propagation.sweep().unwrap())
+        });
+        bench(criterion, &format!("converge/{name}"), model, |model| {
+            Box::new(|| {
+                drop(BeliefPropagation::new(model, Options::default()).unwrap().run().unwrap())
+            })
+        });
+    }
+}
+
+fn reading(criterion: &mut Criterion) {
+    let text = || {
+        let mut text = Vec::new();
+        gauss_io::write_matrix_market(
+            &mut text,
+            inputs::block_grid(&[500, 500], 1).to_sparse().view(),
+        )
+        .unwrap();
+        String::from_utf8(text).unwrap()
+    };
+    bench(criterion, "read/Matrix Market", text, |text| {
+        Box::new(|| drop(MatrixMarket::parse(text).unwrap().to_sparse()))
+    });
+}
+
+fn main() {
+    let quick = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(500));
+    let mut criterion = quick.measurement_time(Duration::from_secs(2)).configure_from_args();
+    inference(&mut criterion);
+    reading(&mut criterion);
+    criterion.final_summary();
+}

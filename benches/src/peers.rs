@@ -1,0 +1,56 @@
+//! Installing and running the other tools.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// An environment under `target/peers`.
+#[derive(Clone, Copy)]
+pub(crate) enum Peer {
+    Python,
+    R,
+}
+
+impl Peer {
+    /// The interpreter, installed on first use.
+    pub(crate) fn interpreter(self, folder: &Path) -> Result<PathBuf> {
+        let (name, program, packages): (_, _, &[&str]) = match self {
+            Self::Python => ("python", "bin/python", &["numpy", "scipy", "scikit-learn"]),
+            Self::R => ("r", "bin/Rscript", &["r-tmb"]),
+        };
+        let home = folder.join(name);
+        let (interpreter, stamp) = (home.join(program), home.join("installed"));
+        if std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == packages.join(" ")) {
+            return Ok(interpreter);
+        }
+        if let Self::Python = self {
+            output(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
+            output(
+                Command::new(&interpreter).args(["-m", "pip", "install", "--quiet"]).args(packages),
+            )?;
+        } else {
+            output(
+                Command::new("micromamba")
+                    .args(["create", "-qy", "-c", "conda-forge", "-p"])
+                    .arg(&home)
+                    .args(packages),
+            )?;
+        }
+        std::fs::write(stamp, packages.join(" "))?;
+        Ok(interpreter)
+    }
+}
+
+/// What a command prints, if it succeeds.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output =
+        command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}

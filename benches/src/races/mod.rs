@@ -1,0 +1,13 @@
+//! The races, by subject.
+
+mod sweeps;
+mod variances;
+
+use anyhow::Result;
+
+use crate::arena::Arena;
+
+pub(crate) fn run(arena: &mut Arena) -> Result<()> {
+    variances::run(arena)?;
+    sweeps::run(arena)
+}

@@ -1,0 +1,244 @@
+//! `gauss infer`.
+
+use anyhow::{Result, anyhow};
+use clap::{Args, ValueEnum};
+use gauss_bp::{Answer, Failure, Inference, Method, Options, Request, Route, Schedule};
+use gauss_core::Error;
+use gauss_graph::{NodeMoments, Stopping};
+use gauss_io::Cell;
+use serde_json::Value;
+
+use crate::model_input::ModelInput;
+use crate::output::{self, Form};
+use crate::report::{self, Report};
+use crate::{display, failure, progress};
+
+/// The mean and marginal variance of every variable
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  gauss infer J.mtx --potential h.mtx --observe 3=1.5 -o marginals.csv"
+)]
+pub(crate) struct Infer {
+    #[command(flatten)]
+    input: ModelInput,
+    /// How to compute [default: auto, or bp if one of its options is given]
+    #[arg(long)]
+    method: Option<MethodName>,
+    /// Skip the variances
+    #[arg(long)]
+    means_only: bool,
+    /// Where a method iterates: the bound on its scaled relative residual [default: 1e-10]
+    #[arg(long, value_name = "X", value_parser = failure::positive)]
+    tolerance: Option<f64>,
+    /// Where a method iterates: the most sweeps or iterations
+    #[arg(long, value_name = "N", default_value_t = Stopping::default().max_iterations)]
+    max_iterations: usize,
+    #[command(flatten)]
+    propagation: Propagation,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Belief propagation")]
+struct Propagation {
+    /// The order of the messages [default: tree on a forest, otherwise in-place]
+    #[arg(long)]
+    schedule: Option<ScheduleName>,
+    /// The weight of the old message, from 0 up to 1 [default: 0]
+    #[arg(long, value_name = "X", value_parser = damping)]
+    damping: Option<f64>,
+    /// Do not extrapolate the means
+    #[arg(long)]
+    no_acceleration: bool,
+    /// Run exactly N plain sweeps, and report the beliefs as they stand
+    #[arg(long, value_name = "N")]
+    sweeps: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum MethodName {
+    /// Exact answers by the fastest route
+    Auto,
+    /// Sparse Cholesky factorisation and selected inversion
+    Exact,
+    /// Belief propagation; on a graph with loops its variances are approximate
+    Bp,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ScheduleName {
+    /// One pass each way over a forest
+    Tree,
+    /// Always use the newest messages
+    InPlace,
+    /// Use only the messages of the sweep before
+    Parallel,
+}
+
+fn damping(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..1.0).contains(value))
+        .ok_or("it must be at least 0 and below 1")
+}
+
+impl Infer {
+    pub(crate) fn run(self, report: &mut Report) -> Result<()> {
+        let request = self.request()?;
+        report.expect_outputs(&Form::ALL, self.input.paths())?;
+        let model = self.input.read()?;
+        let observations = self.input.observations(&model)?;
+        report.finish_reading();
+
+        let posterior = model.observe(observations)?;
+        let inference =
+            gauss_bp::infer(&posterior, &request).map_err(|failure| explain(failure, &request))?;
+        drop(request);
+        report.finish_computing();
+
+        let names = model.names();
+        report.say(self.input.describe(&model, names.len() - posterior.model().variable_count()));
+        report.set_names(names);
+        describe_route(report, &inference);
+        let columns = self.describe_answer(report, &inference.answer);
+        columns.iter().for_each(|(key, values)| report.set_large(key, || values.as_slice()));
+
+        let header: Vec<&str> =
+            std::iter::once("name").chain(columns.iter().map(|(key, _)| *key)).collect();
+        let row = |i: usize| {
+            let numbers = columns.iter().map(move |(_, values)| display::number(values[i]));
+            std::iter::once(names.get(i).into_owned()).chain(numbers).collect()
+        };
+        report.say(display::table(&header, 1, (0..names.len()).map(row)));
+        report.write(|form, out| match form {
+            Form::Csv | Form::Npy => output::table(
+                form,
+                out,
+                &header,
+                names.len(),
+                |i| Cell::Text(names.get(i)),
+                |i, column| columns[column].1[i],
+            ),
+            _ => output::plain_model(form, out, posterior.model()),
+        })
+    }
+
+    fn request(&self) -> Result<Request> {
+        let Propagation { schedule, damping, no_acceleration, sweeps } = self.propagation;
+        let method = match (self.method, self.propagation != Propagation::default()) {
+            (Some(MethodName::Bp), _) | (None, true) => Method::BeliefPropagation,
+            (Some(MethodName::Exact), false) => Method::Exact,
+            (_, false) => Method::Auto,
+            (Some(_), true) => {
+                return Err(failure::usage(
+                    "--schedule, --damping, --no-acceleration and --sweeps are for --method bp",
+                ));
+            }
+        };
+        let schedule = schedule.map(|name| match name {
+            ScheduleName::Tree => Schedule::Tree,
+            ScheduleName::InPlace => Schedule::InPlace,
+            ScheduleName::Parallel => Schedule::Parallel,
+        });
+        let tolerance = self.tolerance.unwrap_or(Stopping::default().tolerance);
+        let stopping =
+            Stopping { tolerance, max_iterations: self.max_iterations, progress: progress::bar() };
+        let propagation = Options {
+            schedule,
+            damping: damping.unwrap_or(0.0),
+            accelerate: !no_acceleration,
+            stopping,
+            ..Options::default()
+        };
+        Ok(Request { method, means_only: self.means_only, sweeps, propagation })
+    }
+
+    /// Says how far to trust the answer, and returns the columns of its table under honest names.
+    fn describe_answer(
+        &self,
+        report: &mut Report,
+        answer: &Answer,
+    ) -> Vec<(&'static str, Vec<f64>)> {
+        let mut moments = |nodes: &NodeMoments, [mean, variance, blocks]: [&'static str; 3]| {
+            let mut columns = vec![(mean, nodes.mean().to_vec())];
+            if !self.means_only {
+                columns.push((variance, nodes.variance()));
+                if self.input.has_blocks() || nodes.nodes().longest() > 1 {
+                    let each = (0..nodes.nodes().count())
+                        .map(|node| report::matrix(nodes.covariance(node)));
+                    report.set_large(blocks, || each.collect::<Value>());
+                }
+            }
+            columns
+        };
+        let (columns, log_det, trust) = match answer {
+            Answer::Exact(exact) => {
+                let columns = moments(&exact.nodes, ["mean", "variance", "covariance_blocks"]);
+                if exact.rounding_error > 1e-2 {
+                    let percent = 100.0 * exact.rounding_error;
+                    report.warn(format!("the matrix is nearly singular: rounding alone could change the results by up to {percent:.0}%"));
+                }
+                (columns, Some(exact.log_det), "The means and variances are exact.")
+            }
+            Answer::Means(mean, log_det) => {
+                (vec![("mean", mean.clone())], *log_det, "The means are exact.")
+            }
+            Answer::Loopy(nodes) => (
+                moments(nodes, ["mean", "bp_variance", "bp_covariance_blocks"]),
+                None,
+                "The means are exact. The graph has loops, so bp_variance is not the true variance and\ncan be far too small; the default method gives the true one.",
+            ),
+            Answer::Unfinished(nodes) => (
+                moments(nodes, ["bp_mean", "bp_variance", "bp_covariance_blocks"]),
+                None,
+                "These are the beliefs as they stand, not the true means and variances.",
+            ),
+        };
+        match log_det {
+            Some(log_det) => {
+                report.set("log_det", log_det);
+                report.say(format!("{trust} log det J = {}.", display::number(log_det)));
+            }
+            None => report.say(trust),
+        }
+        columns
+    }
+}
+
+fn describe_route(report: &mut Report, inference: &Inference) {
+    let (method, schedule, words, step) = match inference.route {
+        Route::Cholesky => ("exact", None, "sparse Cholesky factorisation", ""),
+        Route::ConjugateGradients => ("cg", None, "conjugate gradients", "iteration"),
+        Route::BeliefPropagation(Schedule::Tree) => {
+            ("bp", Some("tree"), "belief propagation on a forest", "sweep")
+        }
+        Route::BeliefPropagation(Schedule::InPlace) => {
+            ("bp", Some("in-place"), "belief propagation in place", "sweep")
+        }
+        Route::BeliefPropagation(Schedule::Parallel) => {
+            ("bp", Some("parallel"), "synchronous belief propagation", "sweep")
+        }
+    };
+    report.set("method", method);
+    schedule.into_iter().for_each(|schedule| report.set("schedule", schedule));
+    let effort = inference.iterations.map(|(count, residual)| {
+        report.set(&format!("{step}s"), count);
+        report.set("residual", residual);
+        format!(", {}, residual {residual:.1e}", display::count(count, step))
+    });
+    report.say(format!("Method: {words}{}.", effort.unwrap_or_default()));
+}
+
+fn explain(failure: Failure, request: &Request) -> anyhow::Error {
+    match (failure, request.method) {
+        (Failure::Invalid(error @ Error::OutOfMemory { .. }), Method::Auto | Method::Exact) => {
+            anyhow!(
+                "{error}; --means-only with the default method needs no factor, and --method bp adds approximate variances"
+            )
+        }
+        (failure, Method::BeliefPropagation) => failure::of_iteration(
+            failure,
+            "the model is valid, and the default method solves it exactly",
+        ),
+        (failure, _) => failure::of_iteration(failure, "raise --max-iterations or --tolerance"),
+    }
+}

@@ -1,0 +1,67 @@
+//! The `gauss` command.
+
+mod commands;
+mod display;
+mod failure;
+mod model_input;
+mod output;
+mod progress;
+mod report;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+
+use commands::Command;
+use report::Report;
+
+/// Learn Gaussian graphical models from data, and ask them questions.
+#[derive(Parser)]
+#[command(name = "gauss", version, max_term_width = 100)]
+#[command(
+    after_help = "Exit status: 0 an answer; 1 bad input, or no answer exists; 2 bad usage; 3 did not converge."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Every command")]
+struct Common {
+    /// Print one JSON object in place of the summary
+    #[arg(long, global = true)]
+    json: bool,
+    /// Write the result in the form that the extension names; may be repeated
+    #[arg(short, long, global = true, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// The number of threads [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The seed of whatever is drawn at random
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::exit(&error),
+    }
+}
+
+fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
+    if let Some(threads) = common.threads {
+        const MAX_THREADS: usize = 1024;
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.get().min(MAX_THREADS))
+            .build_global()?;
+    }
+    let mut report = Report::new(common);
+    command.run(&mut report)?;
+    report.print()
+}

@@ -1,0 +1,132 @@
+//! Reading a model and its observations.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use gauss_graph::{Model, Offsets, StoredModel};
+use gauss_io::{MatrixMarket, ModelFile, has_extension};
+
+use crate::{display, failure};
+
+#[derive(Args)]
+pub(crate) struct ModelInput {
+    /// A model file (.json), or a precision matrix J in Matrix Market form
+    model: PathBuf,
+    /// The potential vector h of a precision matrix, as .mtx, .csv or .npy [default: zero]
+    #[arg(long, value_name = "FILE")]
+    potential: Option<PathBuf>,
+    /// Make each D consecutive variables one node
+    #[arg(long, value_name = "D")]
+    block: Option<NonZeroUsize>,
+    /// Condition on a value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = observation)]
+    observe: Vec<(String, f64)>,
+    /// Condition on the values in a table with the columns name,value
+    #[arg(long, value_name = "FILE")]
+    observe_file: Option<PathBuf>,
+}
+
+fn observation(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, value) = text.rsplit_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((
+        name.to_owned(),
+        value.trim().parse().map_err(|_| "the value must be a number, with a decimal point")?,
+    ))
+}
+
+/// The contents of a model file.
+pub(crate) fn read_stored(path: &Path) -> Result<StoredModel> {
+    Ok(ModelFile::read(path)?.into_model(StoredModel::FORMAT, StoredModel::VERSION)?)
+}
+
+impl ModelInput {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        [Some(&self.model), self.potential.as_ref(), self.observe_file.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(PathBuf::as_path)
+    }
+
+    pub(crate) fn has_blocks(&self) -> bool {
+        self.block.is_some()
+    }
+
+    pub(crate) fn read(&self) -> Result<Model> {
+        let in_file = || self.model.display().to_string();
+        if has_extension(&self.model, "json") {
+            if self.potential.is_some() {
+                return Err(failure::usage(
+                    "--potential is for a precision matrix; a model file holds its own",
+                ));
+            }
+            let model = read_stored(&self.model)?.to_model().with_context(in_file)?;
+            return Ok(if self.block.is_some() {
+                model.regroup(self.nodes(model.variable_count())?)?
+            } else {
+                model
+            });
+        }
+        let precision = MatrixMarket::read(&self.model)?.to_sparse().with_context(in_file)?;
+        let n = precision.rows();
+        ensure!(n > 0, "{}: the matrix has no rows", in_file());
+        let model = Model::from_sparse_blocks(precision.view(), vec![0.0; n], self.nodes(n)?)
+            .with_context(in_file)?;
+        Ok(match &self.potential {
+            Some(path) => model.with_potential(gauss_io::read_vector(path, n)?)?,
+            None => model,
+        })
+    }
+
+    fn nodes(&self, variables: usize) -> Result<Offsets> {
+        let side = self.block.map_or(1, NonZeroUsize::get);
+        ensure!(
+            variables.is_multiple_of(side),
+            "--block {side} does not divide the model's {variables} variables"
+        );
+        Ok(Offsets::even(side, variables / side))
+    }
+
+    pub(crate) fn observations(&self, model: &Model) -> Result<Vec<(usize, f64)>> {
+        let (names, values): (Vec<_>, Vec<f64>) = self.observe.iter().cloned().unzip();
+        let mut observations: Vec<_> =
+            model.names().find_all(&names).context("--observe")?.into_iter().zip(values).collect();
+        if let Some(path) = &self.observe_file {
+            let rows = gauss_io::read_named_cells(path, &["name"], &["value"])?;
+            let variables = find_listed(model.names(), path, &rows, 0)?;
+            observations.extend(variables.into_iter().zip(rows.iter().map(|row| row.numbers[0])));
+        }
+        Ok(observations)
+    }
+
+    /// One line on what was read.
+    pub(crate) fn describe(&self, model: &Model, observed: usize) -> String {
+        let graph = model.graph();
+        let mut line = format!(
+            "Read {}: {}",
+            self.model.display(),
+            display::count(model.variable_count(), "variable")
+        );
+        if graph.node_count() != model.variable_count() {
+            line += &format!(" in {}", display::count(graph.node_count(), "node"));
+        }
+        line += &format!(", {}", display::count(graph.edge_count(), "edge"));
+        line + &if observed > 0 { format!(", {observed} observed.") } else { ".".into() }
+    }
+}
+
+/// The variable that each row of a file names in one of its columns.
+pub(crate) fn find_listed(
+    names: &gauss_core::Names,
+    path: &Path,
+    rows: &[gauss_io::NamedCells],
+    column: usize,
+) -> Result<Vec<usize>> {
+    let wanted: Vec<_> = rows.iter().map(|row| &row.names[column]).collect();
+    let resolve = |(found, row): (Option<usize>, &gauss_io::NamedCells)| {
+        let found = found.map_or_else(|| names.find(&row.names[column]), Ok);
+        found.with_context(|| format!("{}, line {}", path.display(), row.line))
+    };
+    names.matches(&wanted).into_iter().zip(rows).map(resolve).collect()
+}

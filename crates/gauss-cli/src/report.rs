@@ -1,0 +1,138 @@
+//! What a run tells the user: a summary or one JSON object, warnings, and files.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use gauss_core::Names;
+use gauss_core::faer::MatRef;
+use gauss_io::PendingFile;
+use serde_json::{Map, Value, json};
+
+use crate::output::Form;
+use crate::{Common, failure};
+
+pub(crate) struct Report {
+    common: Common,
+    summary: Vec<String>,
+    fields: Map<String, Value>,
+    warnings: Vec<String>,
+    clock: Instant,
+    seconds: Map<String, Value>,
+}
+
+impl Report {
+    pub(crate) fn new(common: Common) -> Self {
+        let (summary, fields, warnings, seconds) = Default::default();
+        Self { common, summary, fields, warnings, clock: Instant::now(), seconds }
+    }
+
+    /// Checks before any work that each `-o` has one of these forms, and a place to go that is not
+    /// one of the `inputs`.
+    pub(crate) fn expect_outputs<'a>(
+        &self,
+        forms: &[Form],
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let inputs: Vec<_> =
+            inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for path in &self.common.output {
+            let name = path.display();
+            if !Form::of(path).is_some_and(|form| forms.contains(&form)) {
+                let known: Vec<_> =
+                    forms.iter().map(|form| format!(".{}", form.extension())).collect();
+                return Err(failure::usage(format!(
+                    "cannot write {name}: this command writes {}",
+                    known.join(", ")
+                )));
+            } else if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
+                return Err(failure::usage(format!(
+                    "{name} is an input, and would be overwritten"
+                )));
+            } else if path
+                .parent()
+                .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+            {
+                anyhow::bail!("cannot write {name}: its folder does not exist");
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish_reading(&mut self) {
+        self.lap("read");
+    }
+
+    pub(crate) fn finish_computing(&mut self) {
+        self.lap("compute");
+    }
+
+    fn lap(&mut self, phase: &str) {
+        let elapsed = std::mem::replace(&mut self.clock, Instant::now()).elapsed();
+        self.seconds.insert(phase.into(), elapsed.as_secs_f64().into());
+    }
+
+    /// Adds a line to the summary.
+    pub(crate) fn say(&mut self, line: impl Into<String>) {
+        self.summary.push(line.into());
+    }
+
+    /// Warns at once, so that the warning is seen even if the run then fails.
+    pub(crate) fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+        self.warnings.push(warning);
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.fields.insert(key.into(), value.into());
+    }
+
+    /// Sets a key that grows with the input, unless the result goes to a file.
+    pub(crate) fn set_large<V: Into<Value>>(&mut self, key: &str, value: impl FnOnce() -> V) {
+        if self.common.json && self.common.output.is_empty() {
+            self.set(key, value());
+        }
+    }
+
+    pub(crate) fn set_names(&mut self, names: &Names) {
+        self.set_large("names", || names.iter().collect::<Value>());
+    }
+
+    /// Writes every `-o`. None is put in place until all are written.
+    pub(crate) fn write(
+        &mut self,
+        write: impl Fn(Form, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let outputs = self.common.output.iter().filter_map(|path| Some((path, Form::of(path)?)));
+        let files = outputs.map(|(path, form)| PendingFile::write(path, |out| write(form, out)));
+        files.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(PendingFile::commit)?;
+        self.summary
+            .extend(self.common.output.iter().map(|path| format!("Wrote {}.", path.display())));
+        Ok(())
+    }
+
+    pub(crate) fn print(mut self) -> Result<()> {
+        self.lap("write");
+        let mut out = BufWriter::new(io::stdout().lock());
+        let printed = if self.common.json {
+            self.fields.extend([
+                ("warnings".into(), json!(self.warnings)),
+                ("seconds".into(), self.seconds.into()),
+            ]);
+            serde_json::to_writer(&mut out, &self.fields).map_err(io::Error::from)
+        } else {
+            out.write_all(self.summary.join("\n").as_bytes())
+        };
+        match printed.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A matrix as an array of rows.
+pub(crate) fn matrix(matrix: MatRef<f64>) -> Value {
+    matrix.row_iter().map(|row| row.iter().copied().collect::<Value>()).collect()
+}

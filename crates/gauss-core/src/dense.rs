@@ -1,0 +1,100 @@
+//! Dense algebra on faer's low level, which leaves faer's global thread setting alone.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{self as llt, LltError};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::{matmul, triangular_inverse};
+use faer::prelude::ReborrowMut;
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+
+/// All threads for a product of the given dimensions if it repays them, and otherwise one.
+pub fn threads(rows: usize, columns: usize, depth: usize) -> Par {
+    const MULTIPLICATIONS: f64 = 4e6;
+    if (rows as f64) * (columns as f64) * (depth as f64) < MULTIPLICATIONS {
+        return Par::Seq;
+    }
+    match rayon::current_num_threads() {
+        1 => Par::Seq,
+        count => Par::rayon(count),
+    }
+}
+
+/// target = α AB, or target += α AB.
+pub fn multiply(
+    target: MatMut<f64>,
+    accumulate: Accum,
+    alpha: f64,
+    a: MatRef<f64>,
+    b: MatRef<f64>,
+) {
+    matmul::matmul(target, accumulate, a, b, alpha, threads(a.nrows(), b.ncols(), a.ncols()));
+}
+
+/// As [`multiply`], for the lower triangle of a square target alone.
+pub fn multiply_lower(
+    target: MatMut<f64>,
+    accumulate: Accum,
+    alpha: f64,
+    a: MatRef<f64>,
+    b: MatRef<f64>,
+) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let par = threads(a.nrows(), b.ncols() / 2, a.ncols());
+    triangular::matmul(target, lower, accumulate, a, full, b, full, alpha, par);
+}
+
+/// The product AB.
+pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(a.nrows(), b.ncols());
+    multiply(result.as_mut(), Accum::Replace, 1.0, a, b);
+    result
+}
+
+/// The product Ax.
+pub fn apply(a: MatRef<f64>, x: &[f64]) -> Vec<f64> {
+    product(a, ColRef::from_slice(x).as_mat()).col_as_slice(0).to_vec()
+}
+
+/// The entries of `matrix` in the given rows and columns.
+pub fn submatrix(matrix: MatRef<f64>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
+    Mat::from_fn(rows.len(), columns.len(), |i, j| matrix[(rows[i], columns[j])])
+}
+
+/// Copies the lower triangle of a square matrix onto the upper.
+pub fn mirror_lower(mut matrix: MatMut<f64>) {
+    // Tiles keep both the rows and the columns in cache.
+    const TILE: usize = 32;
+    let n = matrix.nrows();
+    for first_column in (0..n).step_by(TILE) {
+        for i in first_column..n {
+            for j in first_column..i.min(first_column + TILE) {
+                matrix[(j, i)] = matrix[(i, j)];
+            }
+        }
+    }
+}
+
+/// Overwrites the lower triangle with its Cholesky factor, or returns the index of the first
+/// pivot that is not positive. It does not test for singularity; [`crate::Cholesky`] does.
+pub fn factor_in_place(matrix: MatMut<f64>) -> Result<(), usize> {
+    let n = matrix.nrows();
+    let par = threads(n, n, n / 6);
+    let mut scratch =
+        MemBuffer::new(llt::cholesky_in_place_scratch::<f64>(n, par, Default::default()));
+    let stack = MemStack::new(&mut scratch);
+    match llt::cholesky_in_place(matrix, Default::default(), par, stack, Default::default()) {
+        Ok(_) => Ok(()),
+        Err(LltError::NonPositivePivot { index }) => Err(index),
+    }
+}
+
+/// Sets the lower triangle of `target` to that of (LLᵀ)⁻¹, for a lower triangular L.
+pub fn invert_factored(mut target: MatMut<f64>, lower: MatRef<f64>) {
+    use BlockStructure::{TriangularLower as Lower, TriangularUpper as Upper};
+    let n = lower.nrows();
+    let par = threads(n, n, n / 6);
+    let mut inverse = Mat::zeros(n, n);
+    triangular_inverse::invert_lower_triangular(inverse.as_mut(), lower, par);
+    let (left, right) = (inverse.transpose(), inverse.as_ref());
+    triangular::matmul(target.rb_mut(), Lower, Accum::Replace, left, Upper, right, Lower, 1.0, par);
+}

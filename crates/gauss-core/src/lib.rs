@@ -1,0 +1,36 @@
+#![doc = include_str!("../README.md")]
+
+mod cholesky;
+mod conjugate_gradient;
+mod convergence;
+pub mod definiteness;
+pub mod dense;
+mod error;
+mod gaussian;
+mod information;
+pub mod kernel;
+mod names;
+pub mod parallel;
+mod potential;
+mod progress;
+pub mod random;
+mod schur;
+mod spectrum;
+pub mod symmetric;
+pub mod vector;
+
+pub use cholesky::Cholesky;
+pub use conjugate_gradient::ConjugateGradient;
+pub use convergence::{Convergence, Failure, Outcome};
+pub use error::{Error, Variable};
+pub use faer;
+pub use gaussian::Gaussian;
+pub use information::InformationGaussian;
+pub use names::Names;
+pub use potential::Potential;
+pub use progress::{Progress, Step};
+pub use schur::schur_complement;
+pub use spectrum::Lanczos;
+
+/// log 2π, the constant of every Gaussian log-density.
+pub const LN_TWO_PI: f64 = 1.837_877_066_409_345_6;

@@ -1,0 +1,61 @@
+//! Parallel loops whose results do not depend on the number of threads.
+//!
+//! Work is cut by its size alone and results are combined in order. Work that makes a single
+//! piece runs on the calling thread, so small problems never start rayon's pool.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// About as many simple operations as repay handing a piece of work to another thread.
+pub const GRAIN: usize = 1 << 15;
+
+/// Applies `work` to every piece, and returns the results in order.
+pub fn map<T: Send, R: Send>(
+    pieces: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let pieces: Vec<T> = pieces.into_iter().collect();
+    if pieces.len() <= 1 {
+        pieces.into_iter().map(work).collect()
+    } else {
+        pieces.into_par_iter().with_max_len(1).map(&work).collect()
+    }
+}
+
+/// Cuts `range` into consecutive ranges of at most `step`.
+pub fn ranges(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let (end, step) = (range.end, step.max(1));
+    range.step_by(step).map(move |start| start..end.min(start + step))
+}
+
+/// Cuts `0..count` into consecutive ranges that each cost about [`GRAIN`].
+pub fn balanced(count: usize, cost: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let (mut start, mut load) = (0, 0);
+    for index in 0..count {
+        load += cost(index);
+        if load >= GRAIN || index + 1 == count {
+            pieces.push(start..index + 1);
+            (start, load) = (index + 1, 0);
+        }
+    }
+    pieces
+}
+
+/// Cuts consecutive slices of the given lengths from the front of `slice`.
+pub fn split<T>(
+    mut slice: &mut [T],
+    lengths: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    lengths.into_iter().map(move |length| {
+        slice.split_off_mut(..length).expect("the lengths add up to at most the slice's")
+    })
+}
+
+/// Sets each entry of `target` through `update`, which also gets the entry's index.
+pub fn update<T: Send>(target: &mut [T], update: impl Fn(usize, &mut T) + Sync) {
+    map(target.chunks_mut(GRAIN).enumerate(), |(piece, chunk)| {
+        chunk.iter_mut().zip(piece * GRAIN..).for_each(|(entry, index)| update(index, entry));
+    });
+}

@@ -1,0 +1,174 @@
+//! The numeric factorisation, and the diagnosis of a matrix that has none.
+
+use gauss_core::kernel::Dynamic;
+use gauss_core::{Error, definiteness, parallel};
+
+use super::analysis::{Analysis, Supernode};
+use super::front::Front;
+use crate::{Blocks, Model, Offsets, UnitDiagonal, ensure_memory};
+
+/// The sparse Cholesky factor of a positive definite model.
+///
+/// With n nodes it costs O(n) on a forest, O(n^1.5) on a planar mesh and O(n²) on a solid one.
+///
+/// ```
+/// use gauss_graph::{Factor, Model, sprs::CsMat};
+///
+/// let precision = CsMat::new((2, 2), vec![0, 2, 4], vec![0, 1, 0, 1], vec![2.0, -1.0, -1.0, 2.0]);
+/// let model = Model::from_sparse(precision.view(), vec![3.0, 0.0])?;
+/// let factor = Factor::new(&model)?;
+/// assert!((factor.mean()?[0] - 2.0).abs() < 1e-14);
+/// assert!((factor.log_det() - 3.0_f64.ln()).abs() < 1e-14);
+///
+/// let (_, edges) = factor.marginals_with_edges()?;
+/// assert!((edges.between(0, 1).unwrap()[(0, 0)] - 1.0 / 3.0).abs() < 1e-14);
+/// # Ok::<(), gauss_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Factor<'a> {
+    pub(super) model: &'a Model,
+    pub(super) analysis: Analysis,
+    /// What is factored is SJS. These are the powers of two in S, so scaling rounds nothing.
+    pub(super) scale: Vec<f64>,
+    panels: Vec<f64>,
+    panel_offsets: Offsets,
+}
+
+impl<'a> Factor<'a> {
+    /// Orders and factors J.
+    ///
+    /// It fails if J is indefinite, if it is singular (naming the free variables), or, before it
+    /// starts, if the factor would not fit in memory.
+    pub fn new(model: &'a Model) -> Result<Self, Error> {
+        let factor = Self::with_positive_pivots(model)?;
+        let margin = UnitDiagonal::new(model).map_or(0.0, |unit| 1.0 - unit.radius_bound());
+        // No slack reaches this, since a row has fewer than 2³¹ entries.
+        if margin < 1e-6 {
+            factor.rounding_error()?;
+        }
+        Ok(factor)
+    }
+
+    /// As [`Factor::new`], but rounding may have hidden that J is singular.
+    pub(super) fn with_positive_pivots(model: &'a Model) -> Result<Self, Error> {
+        let analysis = Analysis::new(model)?;
+        let panel_offsets =
+            Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
+        let mut scale = model.diagonal();
+        parallel::update(&mut scale, |_, entry| *entry = power_of_two_scale(*entry));
+        let mut factor = Self { model, analysis, scale, panels: Vec::new(), panel_offsets };
+        match factor.factor(None) {
+            Ok(()) => Ok(factor),
+            Err(_) => Err(factor.diagnose()),
+        }
+    }
+
+    /// Factors J, with `shift` added to its diagonal, or returns the variable of a bad pivot.
+    fn factor(&mut self, shift: Option<&[f64]>) -> Result<(), usize> {
+        let mut storage = vec![0.0; self.panel_offsets.total()];
+        let mut panels: Vec<_> =
+            parallel::split(&mut storage, self.panel_offsets.lengths()).collect();
+        let Analysis { tree, supernodes, variables, .. } = &self.analysis;
+        tree.upward::<_, Vec<f64>, usize>(&mut panels, |index, panel, children| {
+            let front = self.front(index);
+            self.assemble(index, panel, shift);
+            let mut update = vec![0.0; front.rows().pow(2)];
+            for (child, message) in children {
+                front.absorb(panel, &mut update, &message, &supernodes[child].in_parent);
+            }
+            let variable = |column| variables[supernodes[index].columns().start + column] as usize;
+            front.eliminate(panel, &mut update).map_err(variable)?;
+            Ok(update)
+        })?;
+        self.panels = storage;
+        Ok(())
+    }
+
+    fn assemble(&self, index: usize, panel: &mut [f64], shift: Option<&[f64]>) {
+        let (blocks, side) = (Blocks::<Dynamic>::new(self.model), self.front(index).side);
+        // Writing first makes the system map each fresh page once, not once more after a read.
+        panel.fill(0.0);
+        self.analysis.visit_blocks(self.model, index, true, |placed| {
+            let (values, other) = match placed.arc {
+                Some(arc) => (blocks.coupling(arc), self.model.graph.target(arc)),
+                None => (blocks.diagonal(placed.node), placed.node),
+            };
+            let row_scales = &self.scale[self.model.nodes.range(other)];
+            let variables = self.model.nodes.range(placed.node);
+            for ((column, variable), values) in
+                placed.columns.zip(variables).zip(values.chunks_exact(row_scales.len()))
+            {
+                let (target, scale) = (&mut panel[column * side..], self.scale[variable]);
+                for ((row, value), row_scale) in placed.rows.clone().zip(values).zip(row_scales) {
+                    target[row] = value * scale * row_scale;
+                }
+                if let (Some(shift), None) = (shift, placed.arc) {
+                    target[column] += shift[variable] * scale * scale;
+                }
+            }
+        });
+    }
+
+    /// Tells singular from indefinite by whether rounding-sized additions make J definite.
+    fn diagnose(&self) -> Error {
+        let Self { model, analysis, scale, panel_offsets, .. } = self;
+        let what = "the search for the free variables of this singular matrix";
+        if let Err(error) = ensure_memory(what, 8.0 * panel_offsets.total() as f64) {
+            return error;
+        }
+        let (analysis, scale, panel_offsets) =
+            (analysis.clone(), scale.clone(), panel_offsets.clone());
+        let mut shifted = Self { model, analysis, scale, panels: Vec::new(), panel_offsets };
+        let slack = model.slack();
+        let shift: Vec<f64> = slack.iter().map(|slack| definiteness::SHIFT * slack).collect();
+        match shifted.factor(Some(&shift)) {
+            Ok(()) => {
+                model.names.label(definiteness::singular(&slack, |b| shifted.solve_in_place(b)))
+            }
+            Err(variable) => {
+                Error::NotPositiveDefinite { variable: model.names.variable(variable) }
+            }
+        }
+    }
+
+    /// An estimate of the relative error that rounding can cause in any result, from at most three
+    /// solves. It is below 1, or the matrix counts as singular.
+    pub fn rounding_error(&self) -> Result<f64, Error> {
+        let error = definiteness::rounding_error(&self.model.slack(), |b| self.solve_in_place(b));
+        if error < 1.0 { Ok(error) } else { Err(self.diagnose()) }
+    }
+
+    /// log det J.
+    pub fn log_det(&self) -> f64 {
+        let Analysis { supernodes, variables, .. } = &self.analysis;
+        let of_supernode = |index: usize| -> f64 {
+            let pivots = self.panel(index).iter().step_by(supernodes[index].side() + 1);
+            let scales =
+                variables[supernodes[index].columns()].iter().map(|&i| self.scale[i as usize]);
+            pivots.zip(scales).map(|(pivot, scale)| (pivot / scale).ln()).sum()
+        };
+        let pieces =
+            parallel::balanced(supernodes.len(), |index| supernodes[index].columns().len());
+        2.0 * parallel::map(pieces, |piece| piece.map(of_supernode).sum::<f64>())
+            .iter()
+            .sum::<f64>()
+            + 0.0
+    }
+
+    pub(super) fn front(&self, index: usize) -> Front {
+        let supernode = &self.analysis.supernodes[index];
+        Front { side: supernode.side(), columns: supernode.columns().len() }
+    }
+
+    pub(super) fn panel(&self, index: usize) -> &[f64] {
+        &self.panels[self.panel_offsets.range(index)]
+    }
+}
+
+/// A power of two near |diagonal|^-½.
+fn power_of_two_scale(diagonal: f64) -> f64 {
+    let size =
+        if diagonal == 0.0 { definiteness::slack(0.0, 0) / f64::EPSILON } else { diagonal.abs() };
+    const EXPONENT: u64 = 0x7ff << 52;
+    f64::from_bits(size.sqrt().recip().to_bits() & EXPONENT)
+}

@@ -1,0 +1,166 @@
+//! The dense algebra of one supernode.
+//!
+//! Its *panel* holds the factor's columns, column-major: a triangle L₁ on top of a rectangle L₂.
+
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Accum, MatMut, MatRef};
+use gauss_core::dense;
+use gauss_core::vector::{add_scaled, dot_serial};
+
+/// Below this many multiplications, plain loops beat faer's dispatch.
+const SMALL: usize = 1500;
+
+/// The front is scaled to a diagonal near 1, where entries this small change nothing. Their
+/// products would be subnormal, which many processors take a hundred times longer over.
+const NEGLIGIBLE: f64 = 1e-150;
+
+/// The sizes of a front.
+#[derive(Clone, Copy)]
+pub(super) struct Front {
+    pub(super) side: usize,
+    pub(super) columns: usize,
+}
+
+impl Front {
+    pub(super) fn rows(self) -> usize {
+        self.side - self.columns
+    }
+
+    fn is_small(self) -> bool {
+        self.side * self.side * self.columns <= SMALL
+    }
+
+    /// Adds the lower triangle of a child's message to the panel and to this front's own message.
+    pub(super) fn absorb(self, panel: &mut [f64], update: &mut [f64], message: &[f64], at: &[u32]) {
+        let size = at.len();
+        for (j, &column) in at.iter().enumerate() {
+            let (target, skipped) = match (column as usize).checked_sub(self.columns) {
+                None => (&mut panel[column as usize * self.side..], 0),
+                Some(column) => (&mut update[column * self.rows()..], self.columns),
+            };
+            for (&row, value) in at[j..].iter().zip(&message[j * size + j..]) {
+                target[row as usize - skipped] += value;
+            }
+        }
+    }
+
+    /// Factors the assembled panel and subtracts L₂L₂ᵀ from the lower triangle of `update`, or
+    /// returns the column whose pivot is not positive.
+    pub(super) fn eliminate(self, panel: &mut [f64], update: &mut [f64]) -> Result<(), usize> {
+        let (Self { side, columns }, rows) = (self, self.rows());
+        if self.is_small() {
+            return self.eliminate_small(panel, update);
+        }
+        let (mut top, mut bottom) =
+            MatMut::from_column_major_slice_mut(panel, side, columns).split_at_row_mut(columns);
+        dense::factor_in_place(top.rb_mut())?;
+        let par = dense::threads(rows, columns, columns / 2);
+        solve_lower_triangular_in_place(top.rb(), bottom.rb_mut().transpose_mut(), par);
+        panel.chunks_exact_mut(side).for_each(|column| flush(&mut column[columns..]));
+        let bottom = MatRef::from_column_major_slice(panel, side, columns).subrows(columns, rows);
+        let update = MatMut::from_column_major_slice_mut(update, rows, rows);
+        dense::multiply_lower(update, Accum::Add, -1.0, bottom, bottom.transpose());
+        Ok(())
+    }
+
+    fn eliminate_small(self, panel: &mut [f64], update: &mut [f64]) -> Result<(), usize> {
+        let (Self { side, columns }, rows) = (self, self.rows());
+        for k in 0..columns {
+            let (done, rest) = panel.split_at_mut(k * side);
+            let column = &mut rest[k..side];
+            for earlier in done.chunks_exact(side) {
+                add_scaled(column, -earlier[k], &earlier[k..]);
+            }
+            if column[0].is_nan() || column[0] <= 0.0 {
+                return Err(k);
+            }
+            let scale = column[0].sqrt().recip();
+            column.iter_mut().for_each(|entry| *entry *= scale);
+            flush(column);
+            let below = &column[columns - k..];
+            for j in 0..rows {
+                add_scaled(&mut update[j * rows + j..(j + 1) * rows], -below[j], &below[j..]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Overwrites (b₁, b₂) with (y, b₂ − L₂y), where y = L₁⁻¹b₁.
+    pub(super) fn forward(self, panel: &[f64], b: &mut [f64]) {
+        for (k, column) in panel.chunks_exact(self.side).enumerate() {
+            b[k] /= column[k];
+            let solved = b[k];
+            add_scaled(&mut b[k + 1..], -solved, &column[k + 1..]);
+        }
+    }
+
+    /// Overwrites y in (y, x₂) with L₁⁻ᵀ(y − L₂ᵀx₂).
+    pub(super) fn backward(self, panel: &[f64], x: &mut [f64]) {
+        for (k, column) in panel.chunks_exact(self.side).enumerate().rev() {
+            x[k] = (x[k] - dot_serial(&column[k + 1..], &x[k + 1..])) / column[k];
+        }
+    }
+
+    /// A square for this front with only its rows' part filled, from the parent's `covariance`.
+    pub(super) fn gather(self, covariance: &[f64], parent_side: usize, at: &[u32]) -> Vec<f64> {
+        let mut front = Vec::with_capacity(self.side * self.side);
+        front.resize(self.side * self.columns, 0.0);
+        for &column in at {
+            let source = &covariance[column as usize * parent_side..][..parent_side];
+            front.resize(front.len() + self.columns, 0.0);
+            front.extend(at.iter().map(|&row| source[row as usize]));
+        }
+        front
+    }
+
+    /// Completes the front's covariance from Σ₂₂, by Takahashi's recurrences with U = L₂L₁⁻¹:
+    /// Σ₂₁ = −Σ₂₂U and Σ₁₁ = (L₁L₁ᵀ)⁻¹ − UᵀΣ₂₁.
+    pub(super) fn invert(self, panel: &[f64], covariance: &mut [f64]) {
+        let (Self { side, columns }, rows) = (self, self.rows());
+        if self.is_small() {
+            return self.invert_small(panel, covariance);
+        }
+        let (top, bottom) =
+            MatRef::from_column_major_slice(panel, side, columns).split_at_row(columns);
+        let mut gain = bottom.to_owned();
+        let par = dense::threads(rows, columns, columns / 2);
+        solve_upper_triangular_in_place(top.transpose(), gain.as_mut().transpose_mut(), par);
+
+        let front = MatMut::from_column_major_slice_mut(covariance, side, side);
+        let (mut own, _, mut cross, known) = front.split_at_mut(columns, columns);
+        dense::multiply(cross.rb_mut(), Accum::Replace, -1.0, known.rb(), gain.as_ref());
+        dense::invert_factored(own.rb_mut(), top);
+        dense::multiply_lower(own, Accum::Add, -1.0, gain.transpose(), cross.rb());
+        flush(&mut covariance[..side * columns]);
+
+        let front = MatMut::from_column_major_slice_mut(covariance, side, side);
+        let (own, mut mirror, cross, _) = front.split_at_mut(columns, columns);
+        dense::mirror_lower(own);
+        mirror.copy_from(cross.rb().transpose());
+    }
+
+    fn invert_small(self, panel: &[f64], covariance: &mut [f64]) {
+        let side = self.side;
+        for (k, factor) in panel.chunks_exact(side).enumerate().rev() {
+            let (column, later) = covariance[k * side..].split_at_mut(side);
+            let (inverse, below) = (factor[k].recip(), &factor[k + 1..]);
+            for (entry, known) in column[k + 1..].iter_mut().zip(later.chunks_exact_mut(side)) {
+                *entry = flushed(-inverse * dot_serial(below, &known[k + 1..]));
+                known[k] = *entry;
+            }
+            column[k] = inverse * (inverse - dot_serial(below, &column[k + 1..]));
+        }
+    }
+}
+
+#[inline(always)]
+fn flushed(entry: f64) -> f64 {
+    if entry.abs() < NEGLIGIBLE { 0.0 } else { entry }
+}
+
+fn flush(entries: &mut [f64]) {
+    entries.iter_mut().for_each(|entry| *entry = flushed(*entry));
+}

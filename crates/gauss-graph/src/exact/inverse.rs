@@ -1,0 +1,115 @@
+//! Selected inversion: the blocks of Σ = J⁻¹ on the pattern of J.
+
+use gauss_core::Error;
+use gauss_core::faer::MatRef;
+
+use super::Factor;
+use crate::{Marginals, Model, NodeMoments};
+
+/// The covariance between each pair of neighbouring nodes.
+#[derive(Clone, Debug)]
+pub struct EdgeCovariances<'a> {
+    model: &'a Model,
+    /// One block per arc, laid out as the model's couplings. Only `filled` arcs hold theirs.
+    blocks: Vec<f64>,
+    filled: Vec<bool>,
+}
+
+impl EdgeCovariances<'_> {
+    /// The covariance of node `a` (rows) with node `b` (columns), if they are neighbours.
+    pub fn between(&self, a: usize, b: usize) -> Option<MatRef<'_, f64>> {
+        let arc = self.model.graph.arc(a, b)?;
+        if !self.filled[arc] {
+            return self.between(b, a).map(MatRef::transpose);
+        }
+        let size = |node| self.model.nodes.range(node).len();
+        Some(MatRef::from_row_major_slice(
+            &self.blocks[self.model.coupling_offsets.range(arc)],
+            size(a),
+            size(b),
+        ))
+    }
+}
+
+impl Model {
+    /// The exact mean and covariance of every node, and log det J, on any graph. It costs about
+    /// three factorisations, and fails as [`Factor::new`] does.
+    pub fn marginals(&self) -> Result<Marginals, Error> {
+        Factor::with_positive_pivots(self)?.marginals()
+    }
+}
+
+impl<'a> Factor<'a> {
+    /// The exact marginals, for about twice the work of the factorisation.
+    pub fn marginals(&self) -> Result<Marginals, Error> {
+        self.select(None)
+    }
+
+    /// The exact marginals, and the covariance across every edge.
+    pub fn marginals_with_edges(&self) -> Result<(Marginals, EdgeCovariances<'a>), Error> {
+        let model = self.model;
+        let (blocks, filled) =
+            (vec![0.0; model.couplings.len()], vec![false; model.graph.targets.len()]);
+        let mut edges = EdgeCovariances { model, blocks, filled };
+        Ok((self.select(Some(&mut edges))?, edges))
+    }
+
+    fn select(&self, mut edges: Option<&mut EdgeCovariances>) -> Result<Marginals, Error> {
+        let (model, with_edges) = (self.model, edges.is_some());
+        let mut covariances = vec![0.0; model.diagonal.len()];
+        for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
+            let mut entries = entries.into_iter();
+            self.analysis.visit_blocks(model, index, with_edges, |placed| {
+                let (target, other) = match (placed.arc, &mut edges) {
+                    (Some(arc), Some(edges)) => {
+                        edges.filled[arc] = true;
+                        (
+                            &mut edges.blocks[model.coupling_offsets.range(arc)],
+                            model.graph.target(arc),
+                        )
+                    }
+                    _ => (&mut covariances[model.diagonal_offsets.range(placed.node)], placed.node),
+                };
+                let scales = |node| &self.scale[model.nodes.range(node)];
+                for (row, a) in target.chunks_exact_mut(placed.rows.len()).zip(scales(placed.node))
+                {
+                    for ((target, b), entry) in row.iter_mut().zip(scales(other)).zip(&mut entries)
+                    {
+                        *target = entry * a * b;
+                    }
+                }
+            });
+        }
+        // A singular matrix may overflow, and its own error is the better one.
+        let nodes = self.mean().and_then(|mean| NodeMoments::new(model, mean, covariances));
+        let nodes = nodes.or_else(|overflow| self.rounding_error().and(Err(overflow)))?;
+        Marginals::checked(model, nodes, self.log_det(), || self.rounding_error())
+    }
+
+    /// The scaled entries that each supernode holds, in the order in which it visits its blocks.
+    fn invert(&self, with_edges: bool) -> Vec<Vec<f64>> {
+        let supernodes = &self.analysis.supernodes;
+        let mut selected = vec![Vec::new(); supernodes.len()];
+        self.analysis.tree.downward(
+            &mut selected,
+            |index, selected, message: Option<Vec<f64>>| {
+                let front = self.front(index);
+                let mut covariance = message.unwrap_or_else(|| vec![0.0; front.side.pow(2)]);
+                front.invert(self.panel(index), &mut covariance);
+                selected.reserve(front.columns);
+                self.analysis.visit_blocks(self.model, index, with_edges, |placed| {
+                    for column in placed.columns {
+                        selected.extend_from_slice(
+                            &covariance[column * front.side..][placed.rows.clone()],
+                        );
+                    }
+                });
+                (covariance, front.side)
+            },
+            |(covariance, side), child| {
+                self.front(child).gather(covariance, *side, &supernodes[child].in_parent)
+            },
+        );
+        selected
+    }
+}

@@ -1,0 +1,221 @@
+//! Conversion between models and sparse matrices.
+
+use gauss_core::{Error, Names, Variable, parallel, symmetric};
+use sprs::{CsMat, CsMatView};
+
+use crate::{Graph, Model, Offsets, ensure_memory};
+
+/// The most variables, and the most arcs: both are numbered with 31 bits.
+const MAX_INDEX: usize = i32::MAX as usize;
+
+impl Model {
+    /// The model N⁻¹(h, J) with one node per variable, in O(entries).
+    ///
+    /// `precision` holds both triangles of J. Asymmetry at rounding level is averaged away.
+    ///
+    /// ```
+    /// use gauss_graph::{Model, sprs::CsMat};
+    ///
+    /// let precision = CsMat::new((2, 2), vec![0, 2, 4], vec![0, 1, 0, 1], vec![2.0, -1.0, -1.0, 2.0]);
+    /// let model = Model::from_sparse(precision.view(), vec![1.0, 0.0])?;
+    /// assert_eq!(model.graph().edge_count(), 1);
+    /// assert_eq!(model.to_sparse(), precision);
+    /// # Ok::<(), gauss_core::Error>(())
+    /// ```
+    pub fn from_sparse(precision: CsMatView<f64>, potential: Vec<f64>) -> Result<Self, Error> {
+        Self::from_sparse_blocks(precision, potential, Offsets::even(1, precision.rows()))
+    }
+
+    /// As [`Model::from_sparse`], with the variables cut into `nodes`.
+    pub fn from_sparse_blocks(
+        precision: CsMatView<f64>,
+        potential: Vec<f64>,
+        nodes: Offsets,
+    ) -> Result<Self, Error> {
+        let n = precision.rows();
+        if precision.cols() != n {
+            let columns = precision.cols();
+            return Err(Error::Invalid(format!(
+                "a precision matrix must be square, not {n} by {columns}"
+            )));
+        }
+        Error::check_size("the total size of the nodes", n, nodes.total())?;
+        if nodes.lengths().any(|size| size == 0) {
+            return Err(Error::Invalid("every node needs at least one variable".into()));
+        }
+        if let Some((_, (row, _))) = precision.iter().find(|(value, _)| !value.is_finite()) {
+            let variable = Variable::numbered(row);
+            return Err(Error::NotFinite { what: "the precision matrix", variable });
+        }
+        let model = if is_exactly_symmetric(precision) {
+            Self::from_symmetric(precision, nodes)?
+        } else {
+            Self::from_symmetric(symmetrized(precision)?.view(), nodes)?
+        };
+        model.with_potential(potential)
+    }
+
+    /// Gathers an exactly symmetric, finite matrix into blocks. The potential vector is zero.
+    pub(crate) fn from_symmetric(matrix: CsMatView<f64>, nodes: Offsets) -> Result<Self, Error> {
+        let graph = node_graph(matrix, &nodes)?;
+        let size = |node: usize| nodes.range(node).len();
+        let coupling_offsets = match nodes.shared_length() {
+            Some(side) => Offsets::even(side * side, graph.targets.len()),
+            None => Offsets::from_lengths((0..nodes.count()).flat_map(|node| {
+                graph.neighbors(node).map(move |neighbor| size(node) * size(neighbor))
+            })),
+        };
+        let diagonal_offsets = nodes.squared();
+        let entries = diagonal_offsets.total() as f64 + coupling_offsets.total() as f64;
+        ensure_memory("the model with nodes of this size", 8.0 * entries)?;
+
+        let mut diagonal = vec![0.0; diagonal_offsets.total()];
+        let mut couplings = vec![0.0; coupling_offsets.total()];
+        for node in 0..nodes.count() {
+            let own = nodes.range(node);
+            for (local, row) in own.clone().enumerate() {
+                let mut arc = graph.arcs(node).start;
+                for (column, value) in nonzeros(&matrix, row) {
+                    if own.contains(&column) {
+                        let at = local * own.len() + column - own.start;
+                        diagonal[diagonal_offsets.start(node) + at] = value;
+                        continue;
+                    }
+                    while nodes.range(graph.target(arc)).end <= column {
+                        arc += 1;
+                    }
+                    let other = nodes.range(graph.target(arc));
+                    let at = local * other.len() + column - other.start;
+                    couplings[coupling_offsets.start(arc) + at] = value;
+                }
+            }
+        }
+        let pieces = parallel::balanced(nodes.count(), |node| {
+            let arcs = graph.arcs(node);
+            size(node).pow(2) + coupling_offsets.start(arcs.end)
+                - coupling_offsets.start(arcs.start)
+        });
+        let (names, potential) = (Names::numbered(nodes.total()), vec![0.0; nodes.total()]);
+        Ok(Self {
+            graph,
+            names,
+            nodes,
+            potential,
+            diagonal,
+            diagonal_offsets,
+            couplings,
+            coupling_offsets,
+            pieces,
+        })
+    }
+
+    /// J in compressed rows, with both triangles and no stored zeros.
+    pub fn to_sparse(&self) -> CsMat<f64> {
+        compress(self.variable_count(), |row, entries| {
+            self.visit_row(row, |column, value| entries.push((column, value)));
+        })
+    }
+
+    /// The same model with one node per variable.
+    pub fn to_scalar(&self) -> Result<Self, Error> {
+        self.regroup(Offsets::even(1, self.variable_count()))
+    }
+
+    /// The same model cut into other `nodes`.
+    pub fn regroup(&self, nodes: Offsets) -> Result<Self, Error> {
+        Self::from_sparse_blocks(self.to_sparse().view(), self.potential.clone(), nodes)?
+            .with_names(self.names.clone())
+    }
+}
+
+/// The square matrix whose rows `fill` lists, in any order and without repeats.
+pub(crate) fn compress(
+    n: usize,
+    mut fill: impl FnMut(usize, &mut Vec<(usize, f64)>),
+) -> CsMat<f64> {
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    for row in 0..n {
+        fill(row, &mut entries);
+        entries.sort_by_key(|&(column, _)| column);
+        for (column, value) in entries.drain(..).filter(|&(_, value)| value != 0.0) {
+            columns.push(column);
+            values.push(value);
+        }
+        starts.push(columns.len());
+    }
+    CsMat::new((n, n), starts, columns, values)
+}
+
+/// One compressed row or column; for a symmetric matrix they are the same.
+fn nonzeros<'a>(
+    matrix: &'a CsMatView<f64>,
+    outer: usize,
+) -> impl Iterator<Item = (usize, f64)> + 'a {
+    let range = matrix.indptr().outer_inds_sz(outer);
+    let entries = matrix.indices()[range.clone()].iter().zip(&matrix.data()[range]);
+    entries.map(|(&index, &value)| (index, value)).filter(|&(_, value)| value != 0.0)
+}
+
+fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
+    let mut starts = Vec::with_capacity(nodes.count() + 1);
+    let mut targets = Vec::new();
+    let mut neighbors = Vec::new();
+    starts.push(0);
+    for node in 0..nodes.count() {
+        for row in nodes.range(node) {
+            let mut known = 0..0;
+            for (column, _) in nonzeros(&matrix, row) {
+                if !known.contains(&column) {
+                    let other = nodes.item_at(column);
+                    known = nodes.range(other);
+                    neighbors.extend((other != node).then_some(other as u32));
+                }
+            }
+        }
+        neighbors.sort();
+        neighbors.dedup();
+        targets.append(&mut neighbors);
+        starts.push(targets.len() as u32);
+    }
+    if targets.len().max(nodes.total()) > MAX_INDEX {
+        return Err(Error::Invalid("a model is limited to 2³¹ variables and 2³⁰ edges".into()));
+    }
+    Ok(Graph { starts, targets })
+}
+
+/// Walks the rows in order, so that each row meets its mirror images in order too.
+fn is_exactly_symmetric(matrix: CsMatView<f64>) -> bool {
+    let (starts, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
+    let mut next = starts.to_vec();
+    (0..matrix.rows()).all(|row| {
+        (starts[row]..starts[row + 1]).all(|entry| {
+            let column = indices[entry];
+            let mirror = next[column];
+            next[column] += 1;
+            mirror < starts[column + 1] && indices[mirror] == row && values[mirror] == values[entry]
+        })
+    })
+}
+
+fn symmetrized(matrix: CsMatView<f64>) -> Result<CsMat<f64>, Error> {
+    let entry = |row: usize, column: usize| matrix.get(row, column).copied().unwrap_or(0.0);
+    let roots: Vec<f64> = (0..matrix.rows()).map(|i| entry(i, i).abs().sqrt()).collect();
+    for (&value, (row, column)) in matrix.iter() {
+        // Beside a stiff diagonal a real coupling is small, so the diagonal excuses much less
+        // than the entry's own size does.
+        let scale = 1e-9 * roots[row] * roots[column];
+        symmetric::average((row, column), value, entry(column, row), scale)?;
+    }
+    let half = matrix.map(|value| 0.5 * value);
+    Ok(&half + &half.transpose_view().to_other_storage())
+}
+
+/// The symmetric matrix with the given lower triangle.
+pub(crate) fn mirrored(lower: &CsMat<f64>) -> CsMat<f64> {
+    let upper = lower.transpose_view().to_other_storage();
+    compress(lower.rows(), |row, entries| {
+        entries.extend(nonzeros(&lower.view(), row));
+        entries.extend(nonzeros(&upper.view(), row).filter(|&(column, _)| column != row));
+    })
+}

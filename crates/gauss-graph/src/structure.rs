@@ -1,0 +1,107 @@
+//! Components, forests and separation, each in O(nodes + edges).
+
+use gauss_core::Error;
+
+use crate::Graph;
+
+const NONE: u32 = u32::MAX;
+
+/// A breadth-first tree for each connected component.
+#[derive(Clone, Debug)]
+pub struct SpanningForest {
+    order: Vec<u32>,
+    parent: Vec<u32>,
+    roots: usize,
+}
+
+impl SpanningForest {
+    /// Every node with its parent, one component after another, parents first.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (usize, Option<usize>)> {
+        self.order.iter().map(|&node| {
+            let parent = self.parent[node as usize];
+            (node as usize, (parent != node).then_some(parent as usize))
+        })
+    }
+
+    /// The number of connected components.
+    pub fn component_count(&self) -> usize {
+        self.roots
+    }
+}
+
+impl Graph {
+    /// Roots each component at its lowest node.
+    pub fn spanning_forest(&self) -> SpanningForest {
+        let n = self.node_count();
+        let mut forest =
+            SpanningForest { order: Vec::with_capacity(n), parent: vec![NONE; n], roots: 0 };
+        for root in 0..n {
+            if forest.parent[root] == NONE {
+                forest.roots += 1;
+                self.search(root, &mut forest.parent, &mut forest.order);
+            }
+        }
+        forest
+    }
+
+    /// Appends to `order` all that `root` reaches through nodes that have no parent yet.
+    fn search(&self, root: usize, parent: &mut [u32], order: &mut Vec<u32>) {
+        let mut next = order.len();
+        parent[root] = root as u32;
+        order.push(root as u32);
+        while let Some(&node) = order.get(next) {
+            next += 1;
+            for neighbor in self.neighbors(node as usize) {
+                if parent[neighbor] == NONE {
+                    parent[neighbor] = node;
+                    order.push(neighbor as u32);
+                }
+            }
+        }
+    }
+
+    /// The number of each node's connected component, counted from 0 in order of lowest node.
+    pub fn components(&self) -> Vec<usize> {
+        let mut labels = vec![0; self.node_count()];
+        let mut count = 0;
+        for (node, parent) in self.spanning_forest().nodes() {
+            count += usize::from(parent.is_none());
+            labels[node] = count - 1;
+        }
+        labels
+    }
+
+    /// Whether the graph has no loop.
+    pub fn is_forest(&self) -> bool {
+        self.as_forest().is_some()
+    }
+
+    /// The graph itself with its components rooted, if it has no loop.
+    pub fn as_forest(&self) -> Option<SpanningForest> {
+        let (edges, nodes) = (self.edge_count(), self.node_count());
+        (edges <= nodes)
+            .then(|| self.spanning_forest())
+            .filter(|forest| edges + forest.roots == nodes)
+    }
+
+    /// Whether every path from `a` to `b` passes through `given`, which makes `a` and `b`
+    /// independent given those nodes. The three sets must not share a node.
+    pub fn separates(&self, a: &[usize], b: &[usize], given: &[usize]) -> Result<bool, Error> {
+        let mut set_of = vec![None; self.node_count()];
+        for (set, nodes) in [a, b, given].into_iter().enumerate() {
+            for &node in nodes {
+                Error::check_index("node", node, self.node_count())?;
+                if *set_of[node].get_or_insert(set) != set {
+                    return Err(Error::Invalid(
+                        "the three sets of a separation must not overlap".into(),
+                    ));
+                }
+            }
+        }
+        let mut parent = vec![NONE; self.node_count()];
+        given.iter().for_each(|&node| parent[node] = node as u32);
+        let mut reached = Vec::new();
+        a.iter().for_each(|&node| self.search(node, &mut parent, &mut reached));
+        Ok(b.iter().all(|&node| parent[node] == NONE))
+    }
+}

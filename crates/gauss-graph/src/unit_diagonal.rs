@@ -1,0 +1,91 @@
+//! The model in units that give J a unit diagonal, where norms mean something.
+
+use gauss_core::{Error, Lanczos, parallel, vector};
+
+use crate::Model;
+
+/// The operator D^-½ J D^-½, where D = diag J.
+#[derive(Clone, Debug)]
+pub struct UnitDiagonal<'a> {
+    model: &'a Model,
+    /// D^-½.
+    scale: Vec<f64>,
+}
+
+impl<'a> UnitDiagonal<'a> {
+    /// Fails, naming the variable, unless the diagonal is positive.
+    pub fn new(model: &'a Model) -> Result<Self, Error> {
+        let mut scale = model.diagonal();
+        if let Some(index) = scale.iter().position(|&entry| entry <= 0.0) {
+            return Err(Error::NotPositiveDefinite { variable: model.names.variable(index) });
+        }
+        parallel::update(&mut scale, |_, entry| *entry = entry.sqrt().recip());
+        Ok(Self { model, scale })
+    }
+
+    /// D^-½ v.
+    pub fn scaled(&self, v: &[f64]) -> Vec<f64> {
+        v.iter().zip(&self.scale).map(|(v, scale)| v * scale).collect()
+    }
+
+    /// Sets `residual` to D^-½(h − Jμ) and returns its norm. All three have one entry per variable.
+    pub fn residual(&self, potential: &[f64], mean: &[f64], residual: &mut [f64]) -> f64 {
+        let finish = |row: usize, product: f64| (potential[row] - product) * self.scale[row];
+        self.model.fill_row_sums(residual, |_, column, value| value * mean[column], finish);
+        vector::norm(residual)
+    }
+
+    /// y = D^-½ J D^-½ x.
+    pub(crate) fn apply(&self, x: &[f64], y: &mut [f64]) {
+        let term = |_, column: usize, value: f64| value * self.scale[column] * x[column];
+        self.model.fill_row_sums(y, term, |row, sum| sum * self.scale[row]);
+    }
+
+    /// An upper bound on the walk radius: the largest absolute row sum off the diagonal, of this
+    /// operator or of the similar D⁻¹J.
+    pub(crate) fn radius_bound(&self) -> f64 {
+        let largest = |sums: Vec<f64>| sums.into_iter().fold(0.0, f64::max);
+        let symmetric = self.model.row_sums(|i, j, value| self.walk_weight(i, j, value));
+        let by_rows = self
+            .model
+            .row_sums(|i, j, value| self.walk_weight(i, j, value) * self.scale[i] / self.scale[j]);
+        largest(symmetric).min(largest(by_rows))
+    }
+
+    #[inline(always)]
+    fn walk_weight(&self, row: usize, column: usize, value: f64) -> f64 {
+        if row == column { 0.0 } else { value.abs() * self.scale[row] * self.scale[column] }
+    }
+}
+
+impl Model {
+    /// The spectral radius of |I − D^-½ J D^-½|, to within 5e-4 (relative, above 100).
+    ///
+    /// Below 1 the model is walk-summable, and belief propagation converges. It costs at most a
+    /// few hundred products with J, and needs a positive diagonal.
+    pub fn walk_radius(&self) -> Result<f64, Error> {
+        const ACCURACY: f64 = 5e-4;
+        let unit = UnitDiagonal::new(self)?;
+        let (bound, n) = (unit.radius_bound(), self.variable_count());
+        if bound == 0.0 || !bound.is_finite() {
+            return Ok(bound);
+        }
+        let mut lanczos = Lanczos::new(vec![1.0; n]);
+        let mut steps = 0.0;
+        loop {
+            let grew = lanczos.step(|x, y| {
+                let term = |i, j: usize, value| unit.walk_weight(i, j, value) / bound * x[j];
+                self.fill_row_sums(y, term, |_, sum| sum);
+            });
+            steps += 1.0;
+            let radius = bound * lanczos.largest_eigenvalue();
+            // The Perron vector is not negative, so it holds at least 1/n of the start's weight.
+            // Chebyshev's bound then says how many steps are enough.
+            let relative = 0.5 * ACCURACY / radius.min(100.0);
+            let enough = (8.0 * n as f64 / relative).ln() / (8.0 * relative).sqrt();
+            if !grew || bound - radius <= ACCURACY || steps >= enough {
+                return Ok(radius);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The versioned envelope of model files: one JSON object that starts with `format` and `version`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, text};
+
+/// A model file whose envelope has been read.
+#[derive(Clone, Debug)]
+pub struct ModelFile {
+    path: PathBuf,
+    text: String,
+    envelope: Envelope,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Envelope {
+    format: Option<String>,
+    version: Option<Value>,
+}
+
+impl ModelFile {
+    /// Reads the file and its envelope.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        text::parse_file(path, |text| {
+            let envelope = serde_json::from_str(text)
+                .map_err(|error| Error::new(format!("not a model file: {error}")))?;
+            Ok(Self { path: path.to_owned(), text: text.to_owned(), envelope })
+        })
+    }
+
+    /// The model, if the file has this `format` and a version from 1 to `newest`.
+    pub fn into_model<Model: DeserializeOwned>(
+        self,
+        format: &str,
+        newest: u32,
+    ) -> Result<Model, Error> {
+        #[derive(Deserialize)]
+        struct Contents<Model> {
+            model: Model,
+        }
+        let version = self.envelope.version.as_ref().and_then(Value::as_u64);
+        let message = match (self.envelope.format.as_deref(), version) {
+            (None, _) => "not a model file: it has no `format`".to_owned(),
+            (Some(found), _) if found != format => {
+                format!("its format is {found:?}, but {format:?} is needed")
+            }
+            (_, None | Some(0)) => "its `version` must be a whole number from 1".to_owned(),
+            (_, Some(version)) if version > newest.into() => {
+                format!(
+                    "it is {format} version {version}, and this release reads up to version {newest}: upgrade gauss"
+                )
+            }
+            _ => match serde_json::from_str::<Contents<Model>>(&self.text) {
+                Ok(contents) => return Ok(contents.model),
+                Err(error) => error.to_string(),
+            },
+        };
+        Err(Error::new(message).in_file(&self.path))
+    }
+}
+
+/// Writes a model in its envelope. Every number reads back exactly.
+pub fn write_model(
+    out: &mut dyn Write,
+    format: &str,
+    version: u32,
+    model: &impl Serialize,
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Contents<'a, Model> {
+        format: &'a str,
+        version: u32,
+        model: &'a Model,
+    }
+    serde_json::to_writer(&mut *out, &Contents { format, version, model })?;
+    out.write_all(b"\n")
+}

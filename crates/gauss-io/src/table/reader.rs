@@ -1,0 +1,134 @@
+//! Reading a table's numbers in batches of rows.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use csv::ByteRecord;
+
+use super::columns::{self, Columns};
+use super::records::{self, Records};
+use super::{Table, TableOptions};
+use crate::{Array, Error, has_extension};
+
+/// A table that is being read. Text is streamed, so memory need not grow with the rows.
+pub struct TableReader {
+    path: Option<PathBuf>,
+    columns: Columns,
+    source: Source,
+    allow_infinite: bool,
+}
+
+enum Source {
+    Text(Box<Records>),
+    Array { values: Vec<f64>, next_row: usize },
+}
+
+impl TableReader {
+    /// Opens a `.npy` file, any other file as delimited text, or standard input for `-`.
+    pub fn open(path: &Path, options: &TableOptions) -> Result<Self, Error> {
+        let reader = match has_extension(path, "npy") {
+            true => Array::read(path).and_then(|array| Self::from_array(array, options)),
+            false => records::open(path).and_then(|source| Self::from_text(source, options)),
+        };
+        Ok(Self { path: Some(path.to_owned()), ..reader.map_err(|error| error.in_file(path))? })
+    }
+
+    /// Reads text whose cells are separated by commas, semicolons, tabs or spaces.
+    pub fn from_text(source: impl Read + 'static, options: &TableOptions) -> Result<Self, Error> {
+        let mut records = Records::new(source)?;
+        let columns = Columns::of_text(&mut records, options)?;
+        Ok(Self {
+            path: None,
+            columns,
+            source: Source::Text(Box::new(records)),
+            allow_infinite: options.allow_infinite,
+        })
+    }
+
+    fn from_array(Array { shape, values }: Array, options: &TableOptions) -> Result<Self, Error> {
+        let width = match shape[..] {
+            _ if values.is_empty() => return Err(Error::new("the table is empty")),
+            [_] => 1,
+            [_, width] => width,
+            _ => {
+                return Err(Error::new(format!(
+                    "a table has one or two axes, but this array has the shape {shape:?}"
+                )));
+            }
+        };
+        let columns =
+            Columns::choose(&columns::numbered(width).collect::<Vec<_>>(), None, options)?;
+        Ok(Self {
+            path: None,
+            columns,
+            source: Source::Array { values, next_row: 0 },
+            allow_infinite: options.allow_infinite,
+        })
+    }
+
+    /// The names of the columns that are read.
+    pub fn names(&self) -> &[String] {
+        &self.columns.names
+    }
+
+    /// The next rows, at most `rows` of them, or `None` at the end.
+    pub fn next_batch(&mut self, rows: usize) -> Result<Option<Table>, Error> {
+        let Columns { names, has_header, notes, index, .. } = &self.columns;
+        let (names, notes, labels) = (names.clone(), notes.clone(), index.map(|_| Vec::new()));
+        let mut table = Table { names, has_header: *has_header, values: Vec::new(), labels, notes };
+        self.fill(&mut table, rows.max(1))
+            .map_err(|error| Error { path: self.path.clone(), ..error })?;
+        Ok(Some(table).filter(|table| table.rows() > 0))
+    }
+
+    /// All remaining rows, of which there must be at least one.
+    pub fn read_all(mut self) -> Result<Table, Error> {
+        self.next_batch(usize::MAX)?
+            .ok_or_else(|| Error { path: self.path, ..Error::new("the table has no rows") })
+    }
+
+    fn fill(&mut self, table: &mut Table, rows: usize) -> Result<(), Error> {
+        let Columns { width, chosen, names, index, .. } = &self.columns;
+        let checked = |value: f64| match value.is_infinite() && !self.allow_infinite {
+            true => Err(format!("{value} is not a finite number")),
+            false => Ok(value),
+        };
+        match &mut self.source {
+            Source::Text(records) => {
+                let mut record = ByteRecord::new();
+                while table.rows() < rows && records.next(&mut record)? {
+                    let line = records::line(&record);
+                    records::check_width(&record, *width)?;
+                    for (&at, name) in chosen.iter().zip(names) {
+                        let value = records.number(&record[at]).and_then(checked);
+                        table.values.push(
+                            value.map_err(|why| {
+                                Error::at(line, format!("in column {name}, {why}"))
+                            })?,
+                        );
+                    }
+                    if let (Some(labels), Some(at)) = (&mut table.labels, index) {
+                        labels.push(records::name(&record, *at)?);
+                    }
+                }
+            }
+            Source::Array { values, next_row } => {
+                for row in values.chunks_exact(*width).skip(*next_row).take(rows) {
+                    *next_row += 1;
+                    for (&at, name) in chosen.iter().zip(names) {
+                        let value = checked(row[at]).map_err(|why| {
+                            Error::new(format!("in row {next_row}, column {name}, {why}"))
+                        });
+                        table.values.push(value?);
+                    }
+                    table
+                        .labels
+                        .iter_mut()
+                        .zip(index)
+                        .for_each(|(labels, &at)| labels.push(row[at].to_string()));
+                }
+            }
+        }
+        Ok(())
+    }
+}
