@@ -99,17 +99,22 @@ impl<'a, S: Size, const REVERSED: bool, const FULL: bool> Inbox<'a, S, REVERSED,
         let graph = self.network.model.graph();
         let largest = S::new(self.network.model.nodes().longest());
         let mut results = parallel::map(stage.pieces(), |nodes| {
-            // Local copies let the compiler keep pointers in registers across the stores.
-            let (inbox, update) = (self, update);
-            let (mut total, mut scratch, mut most) =
-                (Pair::zeros(largest), Scratch::new(largest), 0.0);
-            for &node in nodes {
-                let (node, arcs) = (node as usize, graph.arcs(node as usize));
-                inbox.total(node, arcs.clone(), &mut total);
-                let value = update(&inbox, node, arcs, &total, &mut scratch)?;
-                most = if value > most { value } else { most };
-            }
-            Ok(most)
+            vectorized_if_fixed::<S, _>(
+                #[inline(always)]
+                || {
+                    // Local copies let the compiler keep pointers in registers across the stores.
+                    let (inbox, update) = (self, update);
+                    let (mut total, mut scratch, mut most) =
+                        (Pair::zeros(largest), Scratch::new(largest), 0.0);
+                    for &node in nodes {
+                        let (node, arcs) = (node as usize, graph.arcs(node as usize));
+                        inbox.total(node, arcs.clone(), &mut total);
+                        let value = update(&inbox, node, arcs, &total, &mut scratch)?;
+                        most = if value > most { value } else { most };
+                    }
+                    Ok(most)
+                },
+            )
         });
         for &hub in &stage.hubs {
             let (hub, size) = (hub as usize, self.blocks.size(hub as usize));
@@ -131,4 +136,10 @@ impl<'a, S: Size, const REVERSED: bool, const FULL: bool> Inbox<'a, S, REVERSED,
         }
         results.into_iter().try_fold(0.0, |most, value| value.map(|value| value.max(most)))
     }
+}
+
+/// Wide vectors pay for whole blocks. On scalars and short run-time loops their set-up costs more.
+#[inline(always)]
+fn vectorized_if_fixed<S: Size, R>(work: impl FnOnce() -> R) -> R {
+    if S::FIXED.is_some_and(|side| side > 3) { kernel::vectorized(work) } else { work() }
 }

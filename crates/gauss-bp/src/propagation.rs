@@ -268,7 +268,9 @@ impl<'a> BeliefPropagation<'a> {
         }
         let residual = self.residuals.last().copied().unwrap_or(f64::NAN);
         let place = match variable {
-            Some(index) => Some(format!(", at variable {},", self.network.model.names().get(index))),
+            Some(index) => {
+                Some(format!(", at variable {},", self.network.model.names().get(index)))
+            }
             None => (residual <= self.options.stopping.tolerance)
                 .then(|| ", with a small residual but means or precisions still in doubt,".into()),
         };

@@ -98,7 +98,8 @@ impl Cholesky {
     /// A⁻¹, exactly symmetric, in 2n³/3 operations.
     pub fn inverse(&self) -> Mat<f64> {
         let mut inverse = Mat::zeros(self.lower.nrows(), self.lower.nrows());
-        dense::invert_factored(inverse.as_mut(), self.lower());
+        let mut scratch = inverse.clone();
+        dense::invert_factored(inverse.as_mut(), scratch.as_mut(), self.lower());
         dense::mirror_lower(inverse.as_mut());
         inverse
     }

@@ -4,7 +4,7 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{self as llt, LltError};
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::{matmul, triangular_inverse};
-use faer::prelude::ReborrowMut;
+use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
 
 /// All threads for a product of the given dimensions if it repays them, and otherwise one.
@@ -88,13 +88,45 @@ pub fn factor_in_place(matrix: MatMut<f64>) -> Result<(), usize> {
     }
 }
 
-/// Sets the lower triangle of `target` to that of (LLᵀ)⁻¹, for a lower triangular L.
-pub fn invert_factored(mut target: MatMut<f64>, lower: MatRef<f64>) {
-    use BlockStructure::{TriangularLower as Lower, TriangularUpper as Upper};
+/// Below this side, faer multiplies a triangle faster as a square with zeros.
+const SMALL_TRIANGLE: usize = 64;
+
+/// target = AL, for a lower triangular L that has zeros above its diagonal.
+pub fn multiply_by_lower(target: MatMut<f64>, a: MatRef<f64>, lower: MatRef<f64>) {
+    use BlockStructure::{Rectangular as Full, TriangularLower as Lower};
+    let n = lower.nrows();
+    let shape = if n < SMALL_TRIANGLE { Full } else { Lower };
+    triangular::matmul(
+        target,
+        Full,
+        Accum::Replace,
+        a,
+        Full,
+        lower,
+        shape,
+        1.0,
+        threads(a.nrows(), n, n / 2),
+    );
+}
+
+/// Sets `inverse` to L⁻¹ for a lower triangular L, and the lower triangle of `target` to that of
+/// (LLᵀ)⁻¹.
+pub fn invert_factored(target: MatMut<f64>, mut inverse: MatMut<f64>, lower: MatRef<f64>) {
+    use BlockStructure::{Rectangular as Full, TriangularLower as Lower, TriangularUpper as Upper};
     let n = lower.nrows();
     let par = threads(n, n, n / 6);
-    let mut inverse = Mat::zeros(n, n);
-    triangular_inverse::invert_lower_triangular(inverse.as_mut(), lower, par);
-    let (left, right) = (inverse.transpose(), inverse.as_ref());
-    triangular::matmul(target.rb_mut(), Lower, Accum::Replace, left, Upper, right, Lower, 1.0, par);
+    inverse.fill(0.0);
+    triangular_inverse::invert_lower_triangular(inverse.rb_mut(), lower, par);
+    let (left, right) = if n < SMALL_TRIANGLE { (Full, Full) } else { (Upper, Lower) };
+    triangular::matmul(
+        target,
+        Lower,
+        Accum::Replace,
+        inverse.rb().transpose(),
+        left,
+        inverse.rb(),
+        right,
+        1.0,
+        par,
+    );
 }

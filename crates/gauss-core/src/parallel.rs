@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+pub use rayon::join;
 use rayon::prelude::*;
 
 /// About as many simple operations as repay handing a piece of work to another thread.

@@ -43,14 +43,20 @@ impl Model {
         if nodes.lengths().any(|size| size == 0) {
             return Err(Error::Invalid("every node needs at least one variable".into()));
         }
-        if let Some((_, (row, _))) = precision.iter().find(|(value, _)| !value.is_finite()) {
-            let variable = Variable::numbered(row);
+        if let Some(entry) = precision.data().iter().position(|value| !value.is_finite()) {
+            let variable = Variable::numbered(precision.indices()[entry]);
             return Err(Error::NotFinite { what: "the precision matrix", variable });
         }
-        let model = if is_exactly_symmetric(precision) {
-            Self::from_symmetric(precision, nodes)?
+        // The usual matrix is exactly symmetric, so it is gathered while that is checked.
+        let (check, gather) =
+            (|| is_exactly_symmetric(precision), || Self::from_symmetric(precision, nodes.clone()));
+        let model = match if precision.nnz() > parallel::GRAIN {
+            parallel::join(check, gather)
         } else {
-            Self::from_symmetric(symmetrized(precision)?.view(), nodes)?
+            (check(), gather())
+        } {
+            (true, model) => model?,
+            (false, _) => Self::from_symmetric(symmetrized(precision)?.view(), nodes)?,
         };
         model.with_potential(potential)
     }
@@ -74,19 +80,24 @@ impl Model {
         for node in 0..nodes.count() {
             let own = nodes.range(node);
             for (local, row) in own.clone().enumerate() {
-                let mut arc = graph.arcs(node).start;
+                // A row runs through a few blocks, each looked up once.
+                let (mut arcs, mut columns, mut target) = (graph.arcs(node), 0..0, &mut [][..]);
                 for (column, value) in nonzeros(&matrix, row) {
-                    if own.contains(&column) {
-                        let at = local * own.len() + column - own.start;
-                        diagonal[diagonal_offsets.start(node) + at] = value;
-                        continue;
+                    if !columns.contains(&column) {
+                        let reached = |arc: usize| nodes.range(graph.target(arc));
+                        let arc = if own.contains(&column) {
+                            None
+                        } else {
+                            arcs.find(|&arc| reached(arc).end > column)
+                        };
+                        columns = arc.map_or(own.clone(), reached);
+                        let block = match arc {
+                            Some(arc) => &mut couplings[coupling_offsets.start(arc)..],
+                            None => &mut diagonal[diagonal_offsets.start(node)..],
+                        };
+                        target = &mut block[local * columns.len()..];
                     }
-                    while nodes.range(graph.target(arc)).end <= column {
-                        arc += 1;
-                    }
-                    let other = nodes.range(graph.target(arc));
-                    let at = local * other.len() + column - other.start;
-                    couplings[coupling_offsets.start(arc) + at] = value;
+                    target[column - columns.start] = value;
                 }
             }
         }

@@ -12,3 +12,19 @@ mod size;
 
 pub use block::{factor, invert, log_det, multiply_add, solve, transmit};
 pub use size::{Dynamic, Fixed, Size};
+
+/// Runs `work` compiled for the widest vector instructions that this processor has. Only code that
+/// is inlined into `work` gains, so mark the closure `#[inline(always)]`. Results do not change.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    struct Work<F>(F);
+    impl<R, F: FnOnce() -> R> pulp::WithSimd for Work<F> {
+        type Output = R;
+
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
+            self.0()
+        }
+    }
+    pulp::Arch::new().dispatch(Work(work))
+}

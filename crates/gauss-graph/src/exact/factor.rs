@@ -4,6 +4,7 @@ use gauss_core::kernel::Dynamic;
 use gauss_core::{Error, definiteness, parallel};
 
 use super::analysis::{Analysis, Supernode};
+use super::buffers::{Buffer, Buffers};
 use super::front::Front;
 use crate::{Blocks, Model, Offsets, UnitDiagonal, ensure_memory};
 
@@ -69,12 +70,15 @@ impl<'a> Factor<'a> {
         let mut panels: Vec<_> =
             parallel::split(&mut storage, self.panel_offsets.lengths()).collect();
         let Analysis { tree, supernodes, variables, .. } = &self.analysis;
-        tree.upward::<_, Vec<f64>, usize>(&mut panels, |index, panel, children| {
+        let buffers = Buffers::default();
+        tree.upward::<_, Buffer, usize>(&mut panels, |index, panel, children| {
             let front = self.front(index);
             self.assemble(index, panel, shift);
-            let mut update = vec![0.0; front.rows().pow(2)];
+            let mut update = buffers.take(front.rows().pow(2));
+            front.clear(&mut update);
             for (child, message) in children {
                 front.absorb(panel, &mut update, &message, &supernodes[child].in_parent);
+                buffers.give(message);
             }
             let variable = |column| variables[supernodes[index].columns().start + column] as usize;
             front.eliminate(panel, &mut update).map_err(variable)?;

@@ -2,13 +2,13 @@
 //!
 //! Its *panel* holds the factor's columns, column-major: a triangle L₁ on top of a rectangle L₂.
 
-use faer::linalg::triangular_solve::{
-    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
-};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef};
 use gauss_core::dense;
 use gauss_core::vector::{add_scaled, dot_serial};
+
+use super::buffers::Buffers;
 
 /// Below this many multiplications, plain loops beat faer's dispatch.
 const SMALL: usize = 1500;
@@ -31,6 +31,14 @@ impl Front {
 
     fn is_small(self) -> bool {
         self.side * self.side * self.columns <= SMALL
+    }
+
+    /// Zeroes the lower triangle of this front's message.
+    pub(super) fn clear(self, update: &mut [f64]) {
+        update
+            .chunks_exact_mut(self.rows().max(1))
+            .enumerate()
+            .for_each(|(j, column)| column[j..].fill(0.0));
     }
 
     /// Adds the lower triangle of a child's message to the panel and to this front's own message.
@@ -104,42 +112,58 @@ impl Front {
         }
     }
 
-    /// A square for this front with only its rows' part filled, from the parent's `covariance`.
-    pub(super) fn gather(self, covariance: &[f64], parent_side: usize, at: &[u32]) -> Vec<f64> {
-        let mut front = Vec::with_capacity(self.side * self.side);
-        front.resize(self.side * self.columns, 0.0);
-        for &column in at {
-            let source = &covariance[column as usize * parent_side..][..parent_side];
-            front.resize(front.len() + self.columns, 0.0);
-            front.extend(at.iter().map(|&row| source[row as usize]));
+    /// Fills the rows' part of this `front` from the `parent`'s covariance.
+    pub(super) fn gather(self, front: &mut [f64], parent: &[f64], parent_side: usize, at: &[u32]) {
+        for (target, &column) in front.chunks_exact_mut(self.side).skip(self.columns).zip(at) {
+            let source = &parent[column as usize * parent_side..][..parent_side];
+            target[self.columns..]
+                .iter_mut()
+                .zip(at)
+                .for_each(|(entry, &row)| *entry = source[row as usize]);
         }
-        front
     }
 
     /// Completes the front's covariance from Σ₂₂, by Takahashi's recurrences with U = L₂L₁⁻¹:
     /// Σ₂₁ = −Σ₂₂U and Σ₁₁ = (L₁L₁ᵀ)⁻¹ − UᵀΣ₂₁.
-    pub(super) fn invert(self, panel: &[f64], covariance: &mut [f64]) {
+    pub(super) fn invert(self, panel: &[f64], covariance: &mut [f64], buffers: &Buffers) {
         let (Self { side, columns }, rows) = (self, self.rows());
         if self.is_small() {
             return self.invert_small(panel, covariance);
         }
         let (top, bottom) =
             MatRef::from_column_major_slice(panel, side, columns).split_at_row(columns);
-        let mut gain = bottom.to_owned();
-        let par = dense::threads(rows, columns, columns / 2);
-        solve_upper_triangular_in_place(top.transpose(), gain.as_mut().transpose_mut(), par);
-
+        let mut scratch = buffers.take(side * columns);
+        let (inverse, gain) = scratch.split_at_mut(columns * columns);
+        let mut inverse = MatMut::from_column_major_slice_mut(inverse, columns, columns);
+        let mut gain = MatMut::from_column_major_slice_mut(gain, rows, columns);
         let front = MatMut::from_column_major_slice_mut(covariance, side, side);
         let (mut own, _, mut cross, known) = front.split_at_mut(columns, columns);
-        dense::multiply(cross.rb_mut(), Accum::Replace, -1.0, known.rb(), gain.as_ref());
-        dense::invert_factored(own.rb_mut(), top);
-        dense::multiply_lower(own, Accum::Add, -1.0, gain.transpose(), cross.rb());
-        flush(&mut covariance[..side * columns]);
 
-        let front = MatMut::from_column_major_slice_mut(covariance, side, side);
-        let (own, mut mirror, cross, _) = front.split_at_mut(columns, columns);
-        dense::mirror_lower(own);
-        mirror.copy_from(cross.rb().transpose());
+        dense::invert_factored(own.rb_mut(), inverse.rb_mut(), top);
+        dense::multiply_by_lower(gain.rb_mut(), bottom, inverse.rb());
+        dense::multiply(cross.rb_mut(), Accum::Replace, -1.0, known.rb(), gain.rb());
+        dense::multiply_lower(own, Accum::Add, -1.0, gain.rb().transpose(), cross.rb());
+        buffers.give(scratch);
+        self.mirror_columns(covariance);
+    }
+
+    /// Copies the lower part of the columns into the rows, eight at a time to fill cache lines.
+    fn mirror_columns(self, covariance: &mut [f64]) {
+        let side = self.side;
+        for first in (0..self.columns).step_by(8) {
+            let last = self.columns.min(first + 8);
+            let (strip, later) = covariance[first * side..].split_at_mut((last - first) * side);
+            flush(strip);
+            for (j, i) in (first..last).flat_map(|j| (first..j).map(move |i| (j, i))) {
+                strip[(j - first) * side + i] = strip[(i - first) * side + j];
+            }
+            for (target, row) in later.chunks_exact_mut(side).zip(last..) {
+                target[first..last]
+                    .iter_mut()
+                    .zip(strip.chunks_exact(side))
+                    .for_each(|(entry, column)| *entry = column[row]);
+            }
+        }
     }
 
     fn invert_small(self, panel: &[f64], covariance: &mut [f64]) {

@@ -4,6 +4,8 @@ use gauss_core::Error;
 use gauss_core::faer::MatRef;
 
 use super::Factor;
+use super::analysis::Analysis;
+use super::buffers::{Buffer, Buffers};
 use crate::{Marginals, Model, NodeMoments};
 
 /// The covariance between each pair of neighbouring nodes.
@@ -88,28 +90,31 @@ impl<'a> Factor<'a> {
 
     /// The scaled entries that each supernode holds, in the order in which it visits its blocks.
     fn invert(&self, with_edges: bool) -> Vec<Vec<f64>> {
-        let supernodes = &self.analysis.supernodes;
+        let (Analysis { tree, supernodes, .. }, buffers) = (&self.analysis, Buffers::default());
         let mut selected = vec![Vec::new(); supernodes.len()];
-        self.analysis.tree.downward(
-            &mut selected,
-            |index, selected, message: Option<Vec<f64>>| {
-                let front = self.front(index);
-                let mut covariance = message.unwrap_or_else(|| vec![0.0; front.side.pow(2)]);
-                front.invert(self.panel(index), &mut covariance);
-                selected.reserve(front.columns);
-                self.analysis.visit_blocks(self.model, index, with_edges, |placed| {
-                    for column in placed.columns {
-                        selected.extend_from_slice(
-                            &covariance[column * front.side..][placed.rows.clone()],
-                        );
-                    }
-                });
-                (covariance, front.side)
-            },
-            |(covariance, side), child| {
-                self.front(child).gather(covariance, *side, &supernodes[child].in_parent)
-            },
-        );
+        tree.downward::<_, Buffer>(&mut selected, |index, selected, message, mail| {
+            let front = self.front(index);
+            let mut covariance = message.unwrap_or_else(|| buffers.take(front.side.pow(2)));
+            front.invert(self.panel(index), &mut covariance, &buffers);
+            selected.reserve(front.columns);
+            self.analysis.visit_blocks(self.model, index, with_edges, |placed| {
+                for column in placed.columns {
+                    selected
+                        .extend_from_slice(&covariance[column * front.side..][placed.rows.clone()]);
+                }
+            });
+            for child in tree.children(index) {
+                let mut message = buffers.take(supernodes[child].side().pow(2));
+                self.front(child).gather(
+                    &mut message,
+                    &covariance,
+                    front.side,
+                    &supernodes[child].in_parent,
+                );
+                mail.post(child, message);
+            }
+            buffers.give(covariance);
+        });
         selected
     }
 }

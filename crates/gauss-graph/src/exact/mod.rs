@@ -7,10 +7,12 @@
 //! algebra of one clique.
 
 mod analysis;
+mod buffers;
 mod elimination;
 mod factor;
 mod front;
 mod inverse;
+mod level_sets;
 mod ordering;
 mod solve;
 mod supernodes;

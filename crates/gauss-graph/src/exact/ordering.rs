@@ -4,27 +4,47 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 use feral_metis::{CscPattern, MetisOptions};
+use gauss_core::parallel;
 
 use super::elimination::Elimination;
+use super::level_sets;
 use crate::{Graph, Model};
 
-/// Nested dissection takes about as long per arc as this many multiplications of the factor do.
+/// Multilevel dissection takes about as long per arc as this many multiplications of the factor do.
 /// It seldom saves more than a third of the work, so it is tried where that would repay it.
 const DISSECTION_COST_PER_ARC: f64 = 8e3;
 
 /// Past this many multiplications no order makes a factor feasible.
 const HOPELESS: f64 = 1e16;
 
-/// Minimum degree, or nested dissection where that is worth trying and proves better.
+/// Below this many arcs, a better order cannot repay a second try.
+const FEW_ARCS: usize = 8000;
+
+/// The order that needs the least work, among those that are worth trying.
 pub(super) fn choose(model: &Model) -> Elimination {
     let graph = model.graph();
-    let greedy = Elimination::new(model, &minimum_degree(graph));
-    let work = greedy.multiplications(model);
-    if work < 3.0 * DISSECTION_COST_PER_ARC * graph.targets.len() as f64 || work > HOPELESS {
-        return greedy;
+    let analysed = |order: &[u32]| {
+        let elimination = Elimination::new(model, order);
+        (elimination.multiplications(model), elimination)
+    };
+    let better = |a: (f64, Elimination), b: (f64, Elimination)| if b.0 < a.0 { b } else { a };
+    // A graph with hardly more edges than nodes has little fill under minimum degree.
+    let is_mesh = graph.targets.len() >= FEW_ARCS.max(5 * graph.node_count() / 2);
+    let mut best = if is_mesh {
+        let (greedy, dissected) = parallel::join(
+            || analysed(&minimum_degree(graph)),
+            || analysed(&level_sets::dissect(graph)),
+        );
+        better(greedy, dissected)
+    } else {
+        analysed(&minimum_degree(graph))
+    };
+    if (3.0 * DISSECTION_COST_PER_ARC * graph.targets.len() as f64..HOPELESS).contains(&best.0)
+        && let Some(order) = multilevel_dissection(graph)
+    {
+        best = better(best, analysed(&order));
     }
-    let dissected = nested_dissection(graph).map(|order| Elimination::new(model, &order));
-    dissected.filter(|dissected| dissected.multiplications(model) < work).unwrap_or(greedy)
+    best.1
 }
 
 fn minimum_degree(graph: &Graph) -> Vec<u32> {
@@ -45,7 +65,7 @@ fn minimum_degree(graph: &Graph) -> Vec<u32> {
     }
 }
 
-fn nested_dissection(graph: &Graph) -> Option<Vec<u32>> {
+fn multilevel_dissection(graph: &Graph) -> Option<Vec<u32>> {
     let n = graph.node_count();
     let pattern = CscPattern::new(
         n,

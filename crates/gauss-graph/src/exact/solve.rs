@@ -51,20 +51,21 @@ impl Factor<'_> {
             own.copy_from_slice(&front[..own.len()]);
             Ok(front)
         });
-        tree.downward(
-            &mut parts,
-            |index, own, message: Option<Vec<f64>>| {
-                let mut front = message.unwrap_or_else(|| vec![0.0; own.len()]);
-                front[..own.len()].copy_from_slice(own);
-                self.front(index).backward(self.panel(index), &mut front);
-                own.copy_from_slice(&front[..own.len()]);
-                front
-            },
-            |front, child| {
+        tree.downward::<_, Vec<f64>>(&mut parts, |index, own, message, mail| {
+            let mut front = message.unwrap_or_else(|| vec![0.0; own.len()]);
+            front[..own.len()].copy_from_slice(own);
+            self.front(index).backward(self.panel(index), &mut front);
+            own.copy_from_slice(&front[..own.len()]);
+            for child in tree.children(index) {
                 let rows = supernodes[child].in_parent.iter().map(|&at| front[at as usize]);
-                std::iter::repeat_n(0.0, supernodes[child].columns().len()).chain(rows).collect()
-            },
-        );
+                mail.post(
+                    child,
+                    std::iter::repeat_n(0.0, supernodes[child].columns().len())
+                        .chain(rows)
+                        .collect(),
+                );
+            }
+        });
         for (&variable, value) in variables.iter().zip(placed) {
             b[variable as usize] = value * self.scale[variable as usize];
         }

@@ -111,20 +111,19 @@ impl Tree {
     }
 
     /// Visits parents before children. Each visit gets the vertex's entry of `outputs` and its
-    /// parent's message, and returns a state from which `send` makes the message for each child.
-    pub(super) fn downward<Output: Send, Message: Send, State>(
+    /// parent's message, and posts a message to each child.
+    pub(super) fn downward<Output: Send, Message: Send>(
         &self,
         outputs: &mut [Output],
-        visit: impl Fn(usize, &mut Output, Option<Message>) -> State + Sync,
-        send: impl Fn(&State, usize) -> Message + Sync,
+        visit: impl Fn(usize, &mut Output, Option<Message>, &Mail<Message>) + Sync,
     ) {
         let mail = Mail::new(outputs.len());
         for wave in self.waves(outputs).into_iter().rev() {
             parallel::map(wave, |(range, outputs)| {
-                for (vertex, output) in range.zip(outputs).rev() {
-                    let state = visit(vertex, output, mail.take(vertex));
-                    self.children(vertex).for_each(|child| mail.post(child, send(&state, child)));
-                }
+                range
+                    .zip(outputs)
+                    .rev()
+                    .for_each(|(vertex, output)| visit(vertex, output, mail.take(vertex), &mail));
             });
         }
     }
@@ -141,14 +140,14 @@ impl Tree {
 }
 
 /// One box for the message on the edge above each vertex. The locks are never contended.
-struct Mail<Message>(Vec<Mutex<Option<Message>>>);
+pub(super) struct Mail<Message>(Vec<Mutex<Option<Message>>>);
 
 impl<Message> Mail<Message> {
     fn new(count: usize) -> Self {
         Self((0..count).map(|_| Mutex::new(None)).collect())
     }
 
-    fn post(&self, vertex: usize, message: Message) {
+    pub(super) fn post(&self, vertex: usize, message: Message) {
         *self.0[vertex].lock().unwrap_or_else(PoisonError::into_inner) = Some(message);
     }
 
