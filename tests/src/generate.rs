@@ -112,9 +112,9 @@ impl Random {
     pub fn forest(&mut self, nodes: usize) -> Vec<(usize, usize)> {
         let mut label: Vec<usize> = (0..nodes).collect();
         (1..nodes).for_each(|i| label.swap(i, self.index(0..i + 1)));
-        (1..nodes)
-            .filter_map(|i| (self.index(0..8) > 0).then(|| (label[self.index(0..i)], label[i])))
-            .collect()
+        let mut edges: Vec<_> = (1..nodes).map(|i| (label[self.index(0..i)], label[i])).collect();
+        edges.retain(|_| self.index(0..8) > 0);
+        edges
     }
 
     /// At most `count` distinct edges.

@@ -30,7 +30,8 @@ proptest! {
     fn observing_equals_dense_conditioning(seed: u64) {
         let mut random = Random::new(seed);
         let problem = random.loopy_problem();
-        let observed: Vec<_> = (1..problem.potential.len()).filter_map(|i| (random.index(0..3) == 0).then(|| (i, random.normal()))).collect();
+        let mut observed: Vec<_> = (1..problem.potential.len()).map(|i| (i, random.normal())).collect();
+        observed.retain(|_| random.index(0..3) == 0);
         let marginals = bridge::model(&problem).observe(observed.clone())?.marginals()?;
         prop_assert!(moments_error(&marginals.nodes, &problem.normal().condition(&observed)) < 1e-11);
         prop_assert!(observed.iter().all(|&(i, x)| marginals.nodes.mean()[i] == x && marginals.nodes.variance()[i] == 0.0));

@@ -11,7 +11,7 @@ use gauss_core::vector::{add_scaled, dot_serial};
 use super::buffers::Buffers;
 
 /// Below this many multiplications, plain loops beat faer's dispatch.
-const SMALL: usize = 1500;
+const SMALL: usize = 4000;
 
 /// The front is scaled to a diagonal near 1, where entries this small change nothing. Their
 /// products would be subnormal, which many processors take a hundred times longer over.

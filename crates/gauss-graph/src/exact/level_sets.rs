@@ -99,7 +99,9 @@ impl Search<'_> {
             end += 1;
             while next < end {
                 level_starts.push(next);
-                for at in std::mem::replace(&mut next, end)..end {
+                let level = next..end;
+                next = end;
+                for at in level {
                     for neighbor in graph.neighbors(queue[at] as usize) {
                         let is_new = mark[neighbor] == unseen;
                         mark[neighbor] += u32::from(is_new) * (seen - unseen);
