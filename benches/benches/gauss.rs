@@ -9,6 +9,7 @@ use gauss_benches::{inputs, pool};
 use gauss_bp::{BeliefPropagation, Options};
 use gauss_graph::Model;
 use gauss_io::MatrixMarket;
+use gauss_learn::{GraphicalLasso, Moments};
 
 /// Times the routine that `prepare` returns. Inputs are built only if the benchmark is selected.
 fn bench<Input: Send + Sync>(
@@ -56,6 +57,29 @@ fn inference(criterion: &mut Criterion) {
     }
 }
 
+fn learning(criterion: &mut Criterion) {
+    for (variables, rows) in [(20, 500), (300, 1000), (1000, 200)] {
+        let (shape, draws) =
+            (format!("{rows} rows of {variables}"), || inputs::sparse_draws(variables, rows));
+        bench(criterion, &format!("moments/{shape}"), draws, |rows| {
+            Box::new(|| drop(Moments::from_rows(rows.as_ref()).unwrap()))
+        });
+        for (name, lasso) in
+            [("lasso", GraphicalLasso::with_penalty(0.2)), ("selection", GraphicalLasso::default())]
+        {
+            bench(
+                criterion,
+                &format!("{name}/{shape}"),
+                || Moments::from_rows(draws().as_ref()).unwrap(),
+                |moments| {
+                    let lasso = lasso.clone();
+                    Box::new(move || drop(lasso.fit(moments).unwrap()))
+                },
+            );
+        }
+    }
+}
+
 fn reading(criterion: &mut Criterion) {
     let text = || {
         let mut text = Vec::new();
@@ -75,6 +99,7 @@ fn main() {
     let quick = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(500));
     let mut criterion = quick.measurement_time(Duration::from_secs(2)).configure_from_args();
     inference(&mut criterion);
+    learning(&mut criterion);
     reading(&mut criterion);
     criterion.final_summary();
 }

@@ -111,6 +111,11 @@ impl Arena {
         self.save(name, |out| gauss_io::write_npy(out, shape, values))
     }
 
+    /// Little-endian doubles with no header, which R can read.
+    pub(crate) fn save_raw(&self, name: &str, mut values: impl Iterator<Item = f64>) -> Result<()> {
+        self.save(name, |out| values.try_for_each(|value| out.write_all(&value.to_le_bytes())))
+    }
+
     fn script(&self, peer: Peer, script: &str) -> Result<Command> {
         let mut command = Command::new(peer.interpreter(&self.root.join("target/peers"))?);
         let scripts = self.root.join("benches/peers");
@@ -127,7 +132,9 @@ impl Arena {
     /// versions and its time, a line each, and leaves its answer in `answer.bin`.
     pub(crate) fn peer(&mut self, peer: Peer, script: &str, arguments: &[&str]) -> Result<Lap> {
         let mut best = Lap { name: String::new(), seconds: f64::INFINITY, answer: Vec::new() };
-        for threads in BTreeSet::from([1, rayon::current_num_threads()]) {
+        // glassoFast is plain Fortran loops, which threads cannot change.
+        let least = if let Peer::GlassoFast = peer { rayon::current_num_threads() } else { 1 };
+        for threads in BTreeSet::from([least, rayon::current_num_threads()]) {
             let threads =
                 ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|key| (key, threads.to_string()));
             let printed = peers::output(self.script(peer, script)?.args(arguments).envs(threads))?;
@@ -135,12 +142,14 @@ impl Arena {
                 anyhow::bail!("{script} printed {printed:?}");
             };
             self.versions.extend(versions.split(", ").map(str::to_owned));
-            (best.name, best.seconds) =
-                (name.to_owned(), best.seconds.min(seconds.trim().parse()?));
+            let seconds: f64 = seconds.trim().parse()?;
+            if seconds <= best.seconds {
+                let bytes = std::fs::read(self.scratch.join("answer.bin"))?;
+                let answer =
+                    bytes.as_chunks().0.iter().map(|&number| f64::from_le_bytes(number)).collect();
+                best = Lap { name: name.to_owned(), seconds, answer };
+            }
         }
-        let bytes = std::fs::read(self.scratch.join("answer.bin"))?;
-        best.answer =
-            bytes.as_chunks().0.iter().map(|&number| f64::from_le_bytes(number)).collect();
         Ok(best)
     }
 

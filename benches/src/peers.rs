@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 #[derive(Clone, Copy)]
 pub(crate) enum Peer {
     Python,
-    R,
+    Tmb,
+    GlassoFast,
+    Qgraph,
 }
 
 impl Peer {
@@ -17,7 +19,9 @@ impl Peer {
     pub(crate) fn interpreter(self, folder: &Path) -> Result<PathBuf> {
         let (name, program, packages): (_, _, &[&str]) = match self {
             Self::Python => ("python", "bin/python", &["numpy", "scipy", "scikit-learn"]),
-            Self::R => ("r", "bin/Rscript", &["r-tmb"]),
+            Self::Tmb => ("r", "bin/Rscript", &["r-tmb"]),
+            Self::GlassoFast => ("r-4.2", "bin/Rscript", &["r-base=4.2", "r-glassofast"]),
+            Self::Qgraph => ("r-qgraph", "bin/Rscript", &["r-qgraph"]),
         };
         let home = folder.join(name);
         let (interpreter, stamp) = (home.join(program), home.join("installed"));

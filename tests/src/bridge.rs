@@ -37,3 +37,9 @@ pub fn moments_error(found: &NodeMoments, expected: &Normal) -> f64 {
     }
     oracle::error(found.mean(), &expected.mean).max(oracle::error(&blocks, &expected_blocks))
 }
+
+/// The precision of a model, with its zeros.
+pub fn precision(model: &Model) -> Dense {
+    let (n, sparse) = (model.variable_count(), model.to_sparse());
+    oracle::matrix(n, n, |i, j| sparse.get(i, j).copied().unwrap_or(0.0))
+}

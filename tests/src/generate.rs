@@ -102,6 +102,21 @@ impl Random {
         }
     }
 
+    /// Rows drawn from `normal`, each variable from its regression on those before.
+    pub fn draws(&mut self, normal: &Normal, count: usize) -> Dense {
+        let (p, mut left) = (normal.mean.len(), normal.covariance.clone());
+        let mut rows = vec![normal.mean.clone(); count];
+        for k in 0..p {
+            let loading: Vec<f64> = left[k].iter().map(|entry| entry / left[k][k].sqrt()).collect();
+            left = oracle::matrix(p, p, |i, j| left[i][j] - loading[i] * loading[j]);
+            for row in &mut rows {
+                let noise = self.normal();
+                (k..p).for_each(|i| row[i] += loading[i] * noise);
+            }
+        }
+        rows
+    }
+
     /// Node sizes: a third of the time mixed, and otherwise all equal.
     pub fn sizes(&mut self, nodes: usize) -> Vec<usize> {
         let shared = (self.index(0..3) > 0).then(|| self.index(1..8));

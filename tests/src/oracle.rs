@@ -154,3 +154,28 @@ pub fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
         .map(|error| if error.is_nan() { f64::INFINITY } else { error })
         .fold(0.0, f64::max)
 }
+
+/// The means and the covariance, with the divisor N, of complete rows.
+pub fn moments(rows: &Dense) -> Normal {
+    let (n, columns) = (rows.len() as f64, transpose(rows));
+    let mean: Vec<f64> = columns.iter().map(|column| column.iter().sum::<f64>() / n).collect();
+    let centred = matrix(mean.len(), rows.len(), |j, i| columns[j][i] - mean[j]);
+    Normal {
+        covariance: matrix(mean.len(), mean.len(), |i, j| dot(&centred[i], &centred[j]) / n),
+        mean,
+    }
+}
+
+/// The scaled KKT residual of the graphical lasso, its objective, and its duality gap.
+pub fn lasso_certificate(s: &Dense, penalty: &Dense, precision: &Dense) -> (f64, f64, f64) {
+    let (p, (w, log_det, _)) = (s.len(), invert(precision));
+    let dual = matrix(p, p, |i, j| match precision[i][j] {
+        0.0 => w[i][j].clamp(s[i][j] - penalty[i][j], s[i][j] + penalty[i][j]),
+        entry => s[i][j] + penalty[i][j] * entry.signum(),
+    });
+    let kkt = worst(
+        matrix(p, p, |i, j| (w[i][j] - dual[i][j]).abs() / (w[i][i] * w[j][j]).sqrt()).concat(),
+    );
+    let objective = dot(&dual.concat(), &precision.concat()) - log_det;
+    (kkt, objective, objective - invert(&dual).1 - p as f64)
+}

@@ -1,5 +1,6 @@
 //! The races, by subject.
 
+mod learning;
 mod sweeps;
 mod variances;
 
@@ -9,5 +10,6 @@ use crate::arena::Arena;
 
 pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     variances::run(arena)?;
-    sweeps::run(arena)
+    sweeps::run(arena)?;
+    learning::run(arena)
 }

@@ -72,7 +72,7 @@ fn race(arena: &mut Arena, work: &str, model: &Model) -> Result<f64> {
         "-o",
         "marginals.csv",
     ])?;
-    let peer = arena.peer(Peer::R, "variances.R", &[])?;
+    let peer = arena.peer(Peer::Tmb, "variances.R", &[])?;
     let notes = agreement(&marginals.nodes.variance(), &peer, marginals.rounding_error.max(1e-11))?;
     Ok(arena.row(work, seconds, Some(process), Some(&peer), &notes))
 }

@@ -49,8 +49,15 @@ pub enum Route {
 pub enum Answer {
     /// Exact means and covariances.
     Exact(Marginals),
-    /// Exact means, with log det J if the route gave it.
-    Means(Vec<f64>, Option<f64>),
+    /// Exact means.
+    Means {
+        /// One per variable.
+        mean: Vec<f64>,
+        /// As in [`Marginals`], unless the route was an iteration on loops.
+        log_det: Option<f64>,
+        /// Likewise.
+        rounding_error: Option<f64>,
+    },
     /// Exact means, and the covariances of loopy belief propagation, which are not.
     Loopy(NodeMoments),
     /// The beliefs after a fixed number of sweeps. Nothing in them is exact.
@@ -85,14 +92,17 @@ pub struct Inference {
 pub fn infer(posterior: &Posterior, request: &Request) -> Result<Inference, Failure> {
     let inference = solve(posterior.model(), request)
         .map_err(|failure| failure.map(|mean| posterior.restore_mean(mean)))?;
-    let means =
-        |mean: &[f64], log_det| Answer::Means(posterior.restore_mean(mean.to_vec()), log_det);
+    let means = |mean: &[f64], log_det, rounding_error| Answer::Means {
+        mean: posterior.restore_mean(mean.to_vec()),
+        log_det,
+        rounding_error,
+    };
     let answer = match inference.answer {
-        Answer::Means(mean, log_det) => means(&mean, log_det),
+        Answer::Means { mean, log_det, rounding_error } => means(&mean, log_det, rounding_error),
         Answer::Exact(exact) if request.means_only => {
-            means(exact.nodes.mean(), Some(exact.log_det))
+            means(exact.nodes.mean(), Some(exact.log_det), Some(exact.rounding_error))
         }
-        Answer::Loopy(nodes) if request.means_only => means(nodes.mean(), None),
+        Answer::Loopy(nodes) if request.means_only => means(nodes.mean(), None, None),
         Answer::Exact(exact) => {
             Answer::Exact(Marginals { nodes: posterior.restore(exact.nodes), ..exact })
         }
@@ -126,12 +136,16 @@ fn solve(model: &Model, request: &Request) -> Result<Inference, Failure> {
         return by_factor(Answer::Exact(model.marginals()?));
     }
     match Factor::new(model) {
-        Ok(factor) => by_factor(Answer::Means(factor.mean()?, Some(factor.log_det()))),
+        Ok(factor) => by_factor(Answer::Means {
+            mean: factor.mean()?,
+            log_det: Some(factor.log_det()),
+            rounding_error: Some(factor.rounding_error()?),
+        }),
         Err(Error::OutOfMemory { .. }) if is_auto => {
             let (mean, report) = model.iterate_mean(&request.propagation.stopping)?;
             let iterations = Some((report.iterations, report.residual));
             Ok(Inference {
-                answer: Answer::Means(mean, None),
+                answer: Answer::Means { mean, log_det: None, rounding_error: None },
                 route: Route::ConjugateGradients,
                 iterations,
             })

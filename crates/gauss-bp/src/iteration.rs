@@ -54,7 +54,7 @@ impl BeliefPropagation<'_> {
         self.residuals.clear();
         for sweep in 1..=stopping.max_iterations {
             self.sweep()?;
-            let change = self.update_estimates()?;
+            let change = self.update_estimates()? / (1.0 - self.options.damping);
             let norm = unit.residual(&self.network.potential, &self.estimates.mean, &mut residual);
             let (relative, passed) = stopping.test(&certificate, norm, potential_norm);
             let is_slow = self.residuals.last().is_some_and(|&before| relative > SLOW * before);
@@ -97,9 +97,10 @@ impl BeliefPropagation<'_> {
                 anderson.extrapolate(&self.messages.vectors, &residual);
             }
         }
+        // A slow run can climb for long, but only a diverging one climbs geometrically.
         let history = &self.residuals;
         let is_growing =
-            history.last().is_some_and(|&last| last > history[history.len() / 2].max(1.0));
+            history.last().is_some_and(|&last| last > 10.0 * history[history.len() / 2].max(1.0));
         Err(self.failure(if is_growing { Outcome::Diverged } else { Outcome::TooSlow }, None))
     }
 }

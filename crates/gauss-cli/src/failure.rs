@@ -47,3 +47,11 @@ pub(crate) fn positive(text: &str) -> Result<f64, &'static str> {
         .filter(|value: &f64| *value > 0.0 && value.is_finite())
         .ok_or("it must be a number above 0")
 }
+
+/// Reads an option that must be a number from zero up.
+pub(crate) fn not_negative(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| *value >= 0.0 && value.is_finite())
+        .ok_or("it must be a number from 0 up")
+}

@@ -1,12 +1,14 @@
 //! The `gauss` command.
 
 mod commands;
+mod data_input;
 mod display;
 mod failure;
 mod model_input;
 mod output;
 mod progress;
 mod report;
+mod table_input;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -42,7 +44,7 @@ struct Common {
     /// The number of threads [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// The seed of whatever is drawn at random
+    /// The seed for shuffling and resampling
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

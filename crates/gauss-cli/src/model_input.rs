@@ -8,6 +8,7 @@ use clap::Args;
 use gauss_graph::{Model, Offsets, StoredModel};
 use gauss_io::{MatrixMarket, ModelFile, has_extension};
 
+use crate::report::Report;
 use crate::{display, failure};
 
 #[derive(Args)]
@@ -41,6 +42,20 @@ pub(crate) fn read_stored(path: &Path) -> Result<StoredModel> {
     Ok(ModelFile::read(path)?.into_model(StoredModel::FORMAT, StoredModel::VERSION)?)
 }
 
+/// The entries of h, which any labels must not contradict: reordering by them would be a guess.
+fn read_potential(path: &Path, length: usize, report: &mut Report) -> Result<Vec<f64>> {
+    let table = gauss_io::read_vector(path, length)?;
+    let numbers: Option<Vec<usize>> =
+        table.labels.iter().flatten().map(|label| label.parse().ok()).collect();
+    ensure!(
+        numbers.is_none_or(|numbers| numbers.is_sorted()),
+        "{}: its labels are numbers that are out of order; sort it, or remove them to keep its order",
+        path.display()
+    );
+    report.note(path, &table.notes);
+    Ok(table.values)
+}
+
 impl ModelInput {
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         [Some(&self.model), self.potential.as_ref(), self.observe_file.as_ref()]
@@ -53,7 +68,7 @@ impl ModelInput {
         self.block.is_some()
     }
 
-    pub(crate) fn read(&self) -> Result<Model> {
+    pub(crate) fn read(&self, report: &mut Report) -> Result<Model> {
         let in_file = || self.model.display().to_string();
         if has_extension(&self.model, "json") {
             if self.potential.is_some() {
@@ -74,7 +89,7 @@ impl ModelInput {
         let model = Model::from_sparse_blocks(precision.view(), vec![0.0; n], self.nodes(n)?)
             .with_context(in_file)?;
         Ok(match &self.potential {
-            Some(path) => model.with_potential(gauss_io::read_vector(path, n)?)?,
+            Some(path) => model.with_potential(read_potential(path, n, report)?)?,
             None => model,
         })
     }

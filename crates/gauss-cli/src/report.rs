@@ -85,15 +85,34 @@ impl Report {
         self.warnings.push(warning);
     }
 
+    /// Passes on what a reader skipped or took as labels.
+    pub(crate) fn note(&mut self, path: &Path, notes: &[String]) {
+        for note in notes {
+            self.say(format!("In {}, {note}.", path.display()));
+            if self.common.json {
+                self.warnings.push(format!("in {}, {note}", path.display()));
+            }
+        }
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.common.seed
+    }
+
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.fields.insert(key.into(), value.into());
     }
 
     /// Sets a key that grows with the input, unless the result goes to a file.
     pub(crate) fn set_large<V: Into<Value>>(&mut self, key: &str, value: impl FnOnce() -> V) {
-        if self.common.json && self.common.output.is_empty() {
+        if self.shows_large() {
             self.set(key, value());
         }
+    }
+
+    /// Whether keys that grow with the input are printed.
+    pub(crate) fn shows_large(&self) -> bool {
+        self.common.json && self.common.output.is_empty()
     }
 
     pub(crate) fn set_names(&mut self, names: &Names) {

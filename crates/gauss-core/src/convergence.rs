@@ -36,7 +36,12 @@ impl fmt::Display for Convergence {
             Outcome::Diverged => "diverged",
             Outcome::NotPositiveDefinite => "met a pivot that is not positive definite",
         };
-        write!(f, "{outcome} after {} iterations (residual {:.1e})", self.iterations, self.residual)
+        write!(f, "{outcome} after {} iterations", self.iterations)?;
+        if self.residual.is_finite() {
+            write!(f, " (residual {:.1e})", self.residual)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -39,12 +39,14 @@ pub fn rounding_error(slack: &[f64], solve: impl Fn(&mut [f64])) -> f64 {
 /// The error for a singular J, given a way to overwrite b with (J + [`SHIFT`] S)⁻¹b.
 pub fn singular(slack: &[f64], solve_shifted: impl Fn(&mut [f64])) -> Error {
     let mut iteration = InverseIteration::new(slack, solve_shifted);
-    for _ in 0..8 {
-        iteration.step();
-    }
+    (0..8).for_each(|_| _ = iteration.step());
+    let earlier = iteration.vector.clone();
+    (0..5).for_each(|_| _ = iteration.step());
     let direction = iteration.vector;
     let largest = direction.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
-    let free = (0..direction.len()).filter(|&i| direction[i].abs() > 1e-8 * largest);
+    // A weak but valid direction may still be large here, but it is dying away.
+    let is_free = |&i: &usize| direction[i].abs() > (1e-10 * largest).max(0.3 * earlier[i].abs());
+    let free = (0..direction.len()).filter(is_free);
     Error::Singular { variables: free.map(Variable::numbered).collect() }
 }
 

@@ -55,6 +55,14 @@ pub fn apply(a: MatRef<f64>, x: &[f64]) -> Vec<f64> {
     product(a, ColRef::from_slice(x).as_mat()).col_as_slice(0).to_vec()
 }
 
+/// AᵀA, exactly symmetric.
+pub fn gram(a: MatRef<f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(a.ncols(), a.ncols());
+    multiply_lower(result.as_mut(), Accum::Replace, 1.0, a.transpose(), a);
+    mirror_lower(result.as_mut());
+    result
+}
+
 /// The entries of `matrix` in the given rows and columns.
 pub fn submatrix(matrix: MatRef<f64>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
     Mat::from_fn(rows.len(), columns.len(), |i, j| matrix[(rows[i], columns[j])])

@@ -53,6 +53,23 @@ pub enum Error {
         /// The variables that take part in its null space.
         variables: Vec<Variable>,
     },
+    /// A variable does not vary, or is given a negative variance.
+    #[error("variable {variable} {}", if *.variance < 0.0 { format!("has the negative variance {variance}") } else { "is constant".into() })]
+    NoVariance {
+        /// The variable.
+        variable: Variable,
+        /// Its variance.
+        variance: f64,
+    },
+    /// No positive definite matrix is as close to the data's covariance as the penalty or graph asks.
+    #[error(
+        "there is no solution: the covariance is indefinite or singular in {}, beyond what the penalty or the graph can absorb",
+        Variable::list(.variables)
+    )]
+    NoSolution {
+        /// The variables whose precision grows without bound.
+        variables: Vec<Variable>,
+    },
     /// Two mirrored entries differ by more than rounding.
     #[error(
         "the matrix is not symmetric: entry ({row}, {column}) is {value} but entry ({column}, {row}) is {mirror}"
@@ -135,10 +152,14 @@ impl Error {
     pub fn renamed(mut self, rename: impl Fn(usize) -> Variable) -> Self {
         let apply = |variable: &mut Variable| *variable = rename(variable.index);
         match &mut self {
-            Self::NotPositiveDefinite { variable } | Self::NotFinite { variable, .. } => {
+            Self::NotPositiveDefinite { variable }
+            | Self::NotFinite { variable, .. }
+            | Self::NoVariance { variable, .. } => {
                 apply(variable);
             }
-            Self::Singular { variables } => variables.iter_mut().for_each(apply),
+            Self::Singular { variables } | Self::NoSolution { variables } => {
+                variables.iter_mut().for_each(apply)
+            }
             Self::NotSymmetric { row, column, .. } => [row, column].into_iter().for_each(apply),
             Self::SizeMismatch { .. } | Self::OutOfMemory { .. } | Self::Invalid(_) => {}
         }

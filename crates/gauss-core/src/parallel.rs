@@ -60,3 +60,9 @@ pub fn update<T: Send>(target: &mut [T], update: impl Fn(usize, &mut T) + Sync) 
         chunk.iter_mut().zip(piece * GRAIN..).for_each(|(entry, index)| update(index, entry));
     });
 }
+
+/// Runs `work` on one of the pool's threads, from where starting many short parallel loops is
+/// several times cheaper.
+pub fn within_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    rayon::scope(|_| work())
+}

@@ -32,8 +32,7 @@ impl Model {
         let by_factor =
             || Factor::new(self)?.rounding_error().map(Certificate::from_rounding_error);
         let Ok(unit) = UnitDiagonal::new(self) else { return by_factor() };
-        let relative_slack = unit.scaled(&unit.scaled(&self.slack()));
-        let floor = definiteness::SHIFT * relative_slack.into_iter().fold(0.0, f64::max);
+        let floor = definiteness::SHIFT * unit.slack();
         // A thin margin would hold, but make every bound on an error far too wide.
         let margin = 1.0 - unit.radius_bound();
         if margin > floor.sqrt() {

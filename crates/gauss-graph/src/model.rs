@@ -101,9 +101,14 @@ impl Model {
         Ok(self.row_sums(|_, column, value| value * x[column]))
     }
 
-    /// Each pair of variables i < j with Jᵢⱼ ≠ 0, and its partial correlation −Jᵢⱼ / √(JᵢᵢJⱼⱼ).
+    /// Each pair of variables i < j with Jᵢⱼ ≠ 0, and its partial correlation −Jᵢⱼ / √(JᵢᵢJⱼⱼ),
+    /// which is NaN unless both diagonal entries are positive.
     pub fn partial_correlations(&self) -> Vec<(usize, usize, f64)> {
-        let roots: Vec<f64> = self.diagonal().into_iter().map(f64::sqrt).collect();
+        let roots: Vec<f64> = self
+            .diagonal()
+            .into_iter()
+            .map(|entry| if entry > 0.0 { entry.sqrt() } else { f64::NAN })
+            .collect();
         let mut pairs = Vec::new();
         for i in 0..self.variable_count() {
             self.visit_row(i, |j, value| {

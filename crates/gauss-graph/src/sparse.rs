@@ -213,9 +213,10 @@ fn symmetrized(matrix: CsMatView<f64>) -> Result<CsMat<f64>, Error> {
     let entry = |row: usize, column: usize| matrix.get(row, column).copied().unwrap_or(0.0);
     let roots: Vec<f64> = (0..matrix.rows()).map(|i| entry(i, i).abs().sqrt()).collect();
     for (&value, (row, column)) in matrix.iter() {
-        // Beside a stiff diagonal a real coupling is small, so the diagonal excuses much less
-        // than the entry's own size does.
-        let scale = 1e-9 * roots[row] * roots[column];
+        // An entry that is nothing but cancellation is excused. Beside one stiff anchor a real
+        // coupling is as small, so the lesser diagonal entry caps the excuse.
+        let scale =
+            (1e-9 * roots[row] * roots[column]).min(1e-3 * roots[row].min(roots[column]).powi(2));
         symmetric::average((row, column), value, entry(column, row), scale)?;
     }
     let half = matrix.map(|value| 0.5 * value);

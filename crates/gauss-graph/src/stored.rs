@@ -4,7 +4,7 @@ use gauss_core::{Error, Names};
 use serde::{Deserialize, Serialize};
 use sprs::TriMat;
 
-use crate::{Model, Offsets, sparse};
+use crate::{Model, Offsets, SparseGaussian, sparse};
 
 /// A [`Model`] as plain data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,18 +52,26 @@ impl StoredModel {
         let model = Model::from_sparse_blocks(precision.view(), vec![0.0; n], nodes)
             .map_err(|error| names.label(error))?
             .with_names(names)?;
-        let potential = match (&self.mean, &self.potential) {
-            (Some(mean), None) => {
-                model.check_vector("the mean", mean).and_then(|()| model.multiply(mean))?
-            }
-            (None, Some(potential)) => potential.clone(),
-            _ => {
-                return Err(Error::Invalid(
-                    "a model needs either a mean or a potential, not both".into(),
-                ));
-            }
-        };
-        model.with_potential(potential)
+        match (&self.mean, &self.potential) {
+            (Some(mean), None) => Ok(SparseGaussian::with_mean(model, mean.clone())?.model),
+            (None, Some(potential)) => model.with_potential(potential.clone()),
+            _ => Err(Error::Invalid("a model needs exactly one of a mean and a potential".into())),
+        }
+    }
+
+    /// Checks the data and builds the density.
+    pub fn to_gaussian(&self) -> Result<SparseGaussian, Error> {
+        let model = self.to_model()?;
+        match &self.mean {
+            Some(mean) => Ok(SparseGaussian { model, mean: mean.clone() }),
+            None => SparseGaussian::from_model(model),
+        }
+    }
+}
+
+impl From<&SparseGaussian> for StoredModel {
+    fn from(gaussian: &SparseGaussian) -> Self {
+        Self { mean: Some(gaussian.mean.clone()), potential: None, ..Self::from(&gaussian.model) }
     }
 }
 

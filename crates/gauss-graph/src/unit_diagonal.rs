@@ -30,9 +30,23 @@ impl<'a> UnitDiagonal<'a> {
 
     /// Sets `residual` to D^-½(h − Jμ) and returns its norm. All three have one entry per variable.
     pub fn residual(&self, potential: &[f64], mean: &[f64], residual: &mut [f64]) -> f64 {
-        let finish = |row: usize, product: f64| (potential[row] - product) * self.scale[row];
+        // At a stiff anchor the rounding of h can be many standard deviations, and no μ removes it.
+        let finish = |row: usize, product: f64| match potential[row] - product {
+            excess if excess.abs() <= 4.0 * f64::EPSILON * potential[row].abs() => 0.0,
+            excess => excess * self.scale[row],
+        };
         self.model.fill_row_sums(residual, |_, column, value| value * mean[column], finish);
         vector::norm(residual)
+    }
+
+    /// The largest slack of any variable on this scale.
+    pub(crate) fn slack(&self) -> f64 {
+        self.model
+            .slack()
+            .iter()
+            .zip(&self.scale)
+            .map(|(slack, scale)| slack * scale * scale)
+            .fold(0.0, f64::max)
     }
 
     /// y = D^-½ J D^-½ x.

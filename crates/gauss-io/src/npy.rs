@@ -29,8 +29,9 @@ impl Array {
         let file = NpyFile::new(bytes)
             .map_err(|error| Error::new(format!("not a valid .npy file: {error}")))?;
         let shape: Vec<usize> = file.shape().iter().map(|&length| length as usize).collect();
-        let unsupported =
-            || Error::new(format!("its type {} is not a real number type", file.dtype().descr()));
+        let unsupported = || {
+            Error::new(format!("its type {} is not read: save it as float64", file.dtype().descr()))
+        };
         let DType::Plain(kind) = file.dtype() else { return Err(unsupported()) };
         let needed =
             shape.iter().map(|&length| length as f64).product::<f64>() * kind.size_field() as f64;

@@ -4,6 +4,7 @@
 mod forms;
 mod inference;
 mod layering;
+mod learning;
 
 use crate::generate::Random;
 use crate::oracle;
@@ -45,7 +46,10 @@ impl Claim {
 
 /// Every claim.
 pub fn all() -> Vec<Claim> {
-    [forms::claims(), inference::claims(), layering::claims()].into_iter().flatten().collect()
+    [forms::claims(), inference::claims(), learning::claims(), layering::claims()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The worst error over `count` seeds.

@@ -2,6 +2,8 @@
 
 mod dense;
 mod exact;
+mod lasso;
+mod moments;
 mod propagation;
 mod structure;
 

@@ -93,7 +93,7 @@ fn only_rounding_excuses_asymmetry() {
         build([2.0, 1.0 + 1e-8, 1.0 - 1e-8, 2.0]).unwrap().to_sparse().data(),
         [2.0, 1.0, 1.0, 2.0]
     );
-    assert!(matches!(build([1e14, -1.0, 0.0, 2.0]), Err(Error::NotSymmetric { .. })));
+    assert!(matches!(build([1e30, -1.0, 0.0, 2.0]), Err(Error::NotSymmetric { .. })));
     assert!(
         matches!(build([1.0, 0.0, 0.0, f64::NAN]), Err(Error::NotFinite { variable, .. }) if variable.name == "2")
     );

@@ -85,7 +85,7 @@ impl Infer {
     pub(crate) fn run(self, report: &mut Report) -> Result<()> {
         let request = self.request()?;
         report.expect_outputs(&Form::ALL, self.input.paths())?;
-        let model = self.input.read()?;
+        let model = self.input.read(report)?;
         let observations = self.input.observations(&model)?;
         report.finish_reading();
 
@@ -170,17 +170,14 @@ impl Infer {
             }
             columns
         };
-        let (columns, log_det, trust) = match answer {
-            Answer::Exact(exact) => {
-                let columns = moments(&exact.nodes, ["mean", "variance", "covariance_blocks"]);
-                if exact.rounding_error > 1e-2 {
-                    let percent = 100.0 * exact.rounding_error;
-                    report.warn(format!("the matrix is nearly singular: rounding alone could change the results by up to {percent:.0}%"));
-                }
-                (columns, Some(exact.log_det), "The means and variances are exact.")
-            }
-            Answer::Means(mean, log_det) => {
-                (vec![("mean", mean.clone())], *log_det, "The means are exact.")
+        let (columns, direct, trust) = match answer {
+            Answer::Exact(exact) => (
+                moments(&exact.nodes, ["mean", "variance", "covariance_blocks"]),
+                Some((exact.log_det, exact.rounding_error)),
+                "The means and variances are exact.",
+            ),
+            Answer::Means { mean, log_det, rounding_error } => {
+                (vec![("mean", mean.clone())], log_det.zip(*rounding_error), "The means are exact.")
             }
             Answer::Loopy(nodes) => (
                 moments(nodes, ["mean", "bp_variance", "bp_covariance_blocks"]),
@@ -193,8 +190,12 @@ impl Infer {
                 "These are the beliefs as they stand, not the true means and variances.",
             ),
         };
-        match log_det {
-            Some(log_det) => {
+        match direct {
+            Some((log_det, rounding_error)) => {
+                if rounding_error > 1e-2 {
+                    let percent = 100.0 * rounding_error;
+                    report.warn(format!("the matrix is nearly singular: rounding alone could change the results by up to {percent:.0}%"));
+                }
                 report.set("log_det", log_det);
                 report.say(format!("{trust} log det J = {}.", display::number(log_det)));
             }
@@ -235,10 +236,9 @@ fn explain(failure: Failure, request: &Request) -> anyhow::Error {
                 "{error}; --means-only with the default method needs no factor, and --method bp adds approximate variances"
             )
         }
-        (failure, Method::BeliefPropagation) => failure::of_iteration(
-            failure,
-            "the model is valid, and the default method solves it exactly",
-        ),
+        (failure, Method::BeliefPropagation) => {
+            failure::of_iteration(failure, "the model is valid, so try the default method")
+        }
         (failure, _) => failure::of_iteration(failure, "raise --max-iterations or --tolerance"),
     }
 }

@@ -1,6 +1,6 @@
 //! `gauss inspect`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use gauss_core::Error;
 use gauss_graph::{ComputationTree, Model};
@@ -36,11 +36,18 @@ pub(crate) struct Inspect {
 impl Inspect {
     pub(crate) fn run(self, report: &mut Report) -> Result<()> {
         report.expect_outputs(&Form::ALL, self.input.paths())?;
-        let prior = self.input.read()?;
+        let prior = self.input.read(report)?;
         let observations = self.input.observations(&prior)?;
         report.finish_reading();
 
         // The questions that can be refused come before the slow checks.
+        let asked = self.independent.iter().chain(&self.of).chain(&self.given).chain(&self.tree);
+        for (name, index) in asked.clone().zip(prior.names().find_all(&Vec::from_iter(asked))?) {
+            ensure!(
+                observations.iter().all(|seen| seen.0 != index),
+                "variable {name} is observed, so it is no longer in the graph"
+            );
+        }
         let posterior = prior.observe(observations)?;
         let model = posterior.model();
         let separation = self.separation(model)?;

@@ -2,6 +2,8 @@
 
 mod infer;
 mod inspect;
+mod learn;
+mod predict;
 
 use clap::Subcommand;
 
@@ -9,13 +11,19 @@ use crate::report::Report;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Learn(Box<learn::Learn>),
     Infer(infer::Infer),
     Inspect(inspect::Inspect),
+    Predict(predict::Predict),
+    Score(predict::Score),
 }
 
 impl Command {
     pub(crate) fn run(self, report: &mut Report) -> anyhow::Result<()> {
         match self {
+            Self::Learn(command) => command.run(report),
+            Self::Predict(command) => command.run(report),
+            Self::Score(command) => command.run(report),
             Self::Infer(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
         }

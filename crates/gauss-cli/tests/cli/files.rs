@@ -97,3 +97,33 @@ fn mistakes_have_their_statuses() {
     desk.fails("infer J.mtx --method exact --damping 0.5", 2, "--method bp");
     desk.fails("infer J.mtx --damping 1", 2, "below 1");
 }
+
+#[test]
+fn hard_models_get_the_right_verdict() {
+    let ring = |first: &str| {
+        format!("{BANNER}\n3 3 6\n1 1 {first}\n2 2 2\n3 3 2\n2 1 -1\n3 1 -1\n3 2 -1\n")
+    };
+    let beside_a_free_pair =
+        ring("2.000000000001").replace("3 3 6", "5 5 9") + "4 4 1\n5 5 1\n5 4 -1\n";
+    let desk = Desk::with(&[
+        ("weak.mtx", &ring("2.0000000000002")),
+        ("slow.mtx", &ring("2.00000001")),
+        ("stiff.mtx", &ring("1e30")),
+        ("both.mtx", &beside_a_free_pair),
+        ("h.csv", "3.7e30\n1\n2\n"),
+        ("plain.csv", "0,1,2\n5,6,7\n"),
+        ("sorted.csv", ",h\n3,30\n1,10\n2,20\n"),
+    ]);
+    assert!(
+        desk.json("infer weak.mtx --means-only")["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("nearly singular")
+    );
+    desk.fails("infer both.mtx", 1, "in variables 4, 5\n");
+    desk.fails("infer slow.mtx --potential plain.csv --no-acceleration", 3, "too slow");
+    desk.fails("infer slow.mtx --potential sorted.csv", 1, "out of order");
+    let mean =
+        desk.json("infer stiff.mtx --potential h.csv --method bp")["mean"][1].as_f64().unwrap();
+    assert!((mean - (3.7 + 4.0 / 3.0)).abs() < 1e-3);
+}

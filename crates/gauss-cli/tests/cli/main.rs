@@ -2,6 +2,7 @@
 
 mod cases;
 mod files;
+mod learning;
 mod manual;
 
 use std::path::{Path, PathBuf};

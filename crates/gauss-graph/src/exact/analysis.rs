@@ -18,7 +18,7 @@ pub(super) struct Supernode {
     nodes: Range<u32>,
     columns: Range<u32>,
     /// The later places that the columns are tied to, in increasing order.
-    rows: Box<[u32]>,
+    pub(super) rows: Box<[u32]>,
     /// Where each of those rows is in the parent's front.
     pub(super) in_parent: Box<[u32]>,
 }

@@ -32,7 +32,9 @@ pub struct Factor<'a> {
     /// What is factored is SJS. These are the powers of two in S, so scaling rounds nothing.
     pub(super) scale: Vec<f64>,
     panels: Vec<f64>,
-    panel_offsets: Offsets,
+    pub(super) panel_offsets: Offsets,
+    /// Known once the factor has been checked.
+    rounding_error: Option<f64>,
 }
 
 impl<'a> Factor<'a> {
@@ -42,12 +44,11 @@ impl<'a> Factor<'a> {
     /// starts, if the factor would not fit in memory.
     pub fn new(model: &'a Model) -> Result<Self, Error> {
         let factor = Self::with_positive_pivots(model)?;
-        let margin = UnitDiagonal::new(model).map_or(0.0, |unit| 1.0 - unit.radius_bound());
-        // No slack reaches this, since a row has fewer than 2³¹ entries.
-        if margin < 1e-6 {
-            factor.rounding_error()?;
-        }
-        Ok(factor)
+        // Clear diagonal dominance bounds the rounding error without any solve.
+        let bound = UnitDiagonal::new(model).map(|unit| unit.slack() / (1.0 - unit.radius_bound()));
+        let bound = bound.ok().filter(|bound| (0.0..1e-6).contains(bound));
+        let rounding_error = Some(bound.map_or_else(|| factor.rounding_error(), Ok)?);
+        Ok(Self { rounding_error, ..factor })
     }
 
     /// As [`Factor::new`], but rounding may have hidden that J is singular.
@@ -57,7 +58,14 @@ impl<'a> Factor<'a> {
             Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
         let mut scale = model.diagonal();
         parallel::update(&mut scale, |_, entry| *entry = power_of_two_scale(*entry));
-        let mut factor = Self { model, analysis, scale, panels: Vec::new(), panel_offsets };
+        let mut factor = Self {
+            model,
+            analysis,
+            scale,
+            panels: Vec::new(),
+            panel_offsets,
+            rounding_error: None,
+        };
         match factor.factor(None) {
             Ok(()) => Ok(factor),
             Err(_) => Err(factor.diagnose()),
@@ -122,7 +130,14 @@ impl<'a> Factor<'a> {
         }
         let (analysis, scale, panel_offsets) =
             (analysis.clone(), scale.clone(), panel_offsets.clone());
-        let mut shifted = Self { model, analysis, scale, panels: Vec::new(), panel_offsets };
+        let mut shifted = Self {
+            model,
+            analysis,
+            scale,
+            panels: Vec::new(),
+            panel_offsets,
+            rounding_error: None,
+        };
         let slack = model.slack();
         let shift: Vec<f64> = slack.iter().map(|slack| definiteness::SHIFT * slack).collect();
         match shifted.factor(Some(&shift)) {
@@ -138,7 +153,9 @@ impl<'a> Factor<'a> {
     /// An estimate of the relative error that rounding can cause in any result, from at most three
     /// solves. It is below 1, or the matrix counts as singular.
     pub fn rounding_error(&self) -> Result<f64, Error> {
-        let error = definiteness::rounding_error(&self.model.slack(), |b| self.solve_in_place(b));
+        let estimate =
+            || definiteness::rounding_error(&self.model.slack(), |b| self.solve_in_place(b));
+        let error = self.rounding_error.unwrap_or_else(estimate);
         if error < 1.0 { Ok(error) } else { Err(self.diagnose()) }
     }
 

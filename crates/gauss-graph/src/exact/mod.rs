@@ -8,6 +8,7 @@
 
 mod analysis;
 mod buffers;
+mod covariance;
 mod elimination;
 mod factor;
 mod front;

@@ -162,14 +162,12 @@ fn is_header(records: &Records, first: &ByteRecord, options: &TableOptions) -> R
     if cells[0].trim_ascii().is_empty() && (has_labels || counts(rest)) {
         return Ok(true);
     }
-    // With a known number of cells, the count shows whether the first row was a header.
-    let is_settled = options.expected_cells.is_some_and(|cells| {
-        rest.len() == 1 || (rest.len() == cells && records.preview.len() == 1)
-    });
-    if counts(rest) && !is_settled {
-        return Err(unclear(first, "consecutive whole numbers"));
+    match options.expected_cells {
+        // The number of cells that are wanted shows whether the first row is among them.
+        Some(cells) => Ok(counts(rest) && rest.len() == cells && records.preview.len() == 2),
+        None if counts(rest) => Err(unclear(first, "consecutive whole numbers")),
+        None => Ok(false),
     }
-    Ok(false)
 }
 
 fn unclear(first: &ByteRecord, content: &str) -> Error {
@@ -184,8 +182,10 @@ fn header_names(records: &Records, header: &ByteRecord) -> Result<Vec<String>, E
     let width = filled_width(header);
     let mut names =
         (0..width).map(|cell| records::name(header, cell)).collect::<Result<Vec<_>, _>>()?;
-    // Under one name, "1,5" is more likely a decimal comma than a label and a value.
-    let may_be_labelled = width > 1 || !records.is_comma_separated();
+    // NumPy writes its header as a comment.
+    names[0] = names[0].strip_prefix("# ").unwrap_or(&names[0]).to_owned();
+    // Under one name, "1,5" or "1 000" is more likely one number than a label and a value.
+    let may_be_labelled = width > 1 || !records.delimiter_may_be_in_numbers();
     let rows = &records.preview;
     let is_wider = rows.iter().all(|row| row.len() > width)
         && rows.iter().any(|row| filled_width(row) == width + 1);

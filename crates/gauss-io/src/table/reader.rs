@@ -71,6 +71,13 @@ impl TableReader {
         &self.columns.names
     }
 
+    /// Reads only the columns at these positions of [`TableReader::names`] from now on.
+    pub fn keep(&mut self, positions: &[usize]) {
+        let Columns { chosen, names, .. } = &mut self.columns;
+        (*chosen, *names) =
+            positions.iter().filter_map(|&at| Some((*chosen.get(at)?, names[at].clone()))).unzip();
+    }
+
     /// The next rows, at most `rows` of them, or `None` at the end.
     pub fn next_batch(&mut self, rows: usize) -> Result<Option<Table>, Error> {
         let Columns { names, has_header, notes, index, .. } = &self.columns;
@@ -96,7 +103,9 @@ impl TableReader {
         match &mut self.source {
             Source::Text(records) => {
                 let mut record = ByteRecord::new();
-                while table.rows() < rows && records.next(&mut record)? {
+                while table.values.len() < rows.saturating_mul(chosen.len())
+                    && records.next(&mut record)?
+                {
                     let line = records::line(&record);
                     records::check_width(&record, *width)?;
                     for (&at, name) in chosen.iter().zip(names) {
@@ -110,6 +119,11 @@ impl TableReader {
                     if let (Some(labels), Some(at)) = (&mut table.labels, index) {
                         labels.push(records::name(&record, *at)?);
                     }
+                }
+                match std::mem::take(&mut records.empty_rows) {
+                    0 => {}
+                    1 => table.notes.push("a row of empty cells was skipped".into()),
+                    count => table.notes.push(format!("{count} rows of empty cells were skipped")),
                 }
             }
             Source::Array { values, next_row } => {

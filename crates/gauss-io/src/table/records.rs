@@ -25,6 +25,8 @@ pub(super) struct Records {
     pub(super) preview: VecDeque<ByteRecord>,
     /// The lines above the table.
     pub(super) skipped: Vec<u64>,
+    /// The rows of empty cells that were skipped.
+    pub(super) empty_rows: usize,
     /// The first number with a decimal point, and the first with a decimal comma.
     marks: [Option<String>; 2],
 }
@@ -59,6 +61,7 @@ impl Records {
             delimiter,
             preview: VecDeque::new(),
             skipped: Vec::new(),
+            empty_rows: 0,
             marks: [None, None],
         };
         let mut record = ByteRecord::new();
@@ -73,8 +76,10 @@ impl Records {
     fn skip_title(&mut self) {
         let width = self.preview.iter().map(filled_width).max().unwrap_or(0);
         while let (Some(first), Some(second)) = (self.preview.front(), self.preview.get(1)) {
-            let heads_numbers =
-                self.is_data(second) && filled_width(first) + 1 >= filled_width(second);
+            let heads_numbers = self.is_data(second)
+                && filled_width(second)
+                    .checked_sub(filled_width(first))
+                    .is_some_and(|more| more <= 1);
             let is_comment = first[0].starts_with(b"#") && !heads_numbers;
             let is_lone = filled_width(first) == 1 && width > 1 && !heads_numbers;
             if self.is_number(&first[0]) || !(is_comment || is_lone) {
@@ -102,6 +107,7 @@ impl Records {
             if filled_width(record) > 0 {
                 return Ok(true);
             }
+            self.empty_rows += usize::from(record.len() > 1);
         }
         Ok(false)
     }
@@ -114,8 +120,8 @@ impl Records {
         Ok(true)
     }
 
-    pub(super) fn is_comma_separated(&self) -> bool {
-        self.delimiter == b','
+    pub(super) fn delimiter_may_be_in_numbers(&self) -> bool {
+        matches!(self.delimiter, b',' | b' ')
     }
 
     #[inline]

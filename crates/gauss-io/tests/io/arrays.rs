@@ -24,7 +24,7 @@ fn broken_files_are_refused() {
         (file("<f8", "False", "(3,)", &[0; 16]), "truncated"),
         (file("<f8", "False", "(9000000000,)", &[]), "truncated"),
         (file("<f8", "False", "(9000000000, 9000000000)", &[]), "impossible"),
-        (file("<c16", "False", "(1,)", &[0; 16]), "not a real number"),
+        (file("<c16", "False", "(1,)", &[0; 16]), "save it as float64"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "truncated"),
         (b"1,2,3".to_vec(), "not a .npy file"),
     ] {

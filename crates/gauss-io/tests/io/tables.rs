@@ -53,6 +53,7 @@ fn what_is_unclear_or_broken_is_named() {
         (b"a,b\n1,inf\n", "not a finite"),
         (b"caf\xe9,b\n1,2\n", "UTF-8"),
         (b"a,b\n", "no rows"),
+        (b"h\n1 000\n2 000\n", "line 2: the row has 2 cells"),
     ] {
         let error = read(text).unwrap_err().to_string();
         assert!(error.contains(message), "{}: {error}", text.escape_ascii());

@@ -1,0 +1,149 @@
+//! The maximum-likelihood mean and covariance of a table with missing cells, by EM.
+
+use gauss_core::faer::Mat;
+use gauss_core::{Cholesky, Error, dense, parallel, vector};
+use gauss_graph::missing_patterns;
+
+use super::{Moments, Standardized};
+
+/// The bound on the last step, in standard deviations.
+const TOLERANCE: f64 = 1e-10;
+/// Each round is three steps of EM.
+const MAX_ROUNDS: usize = 400;
+/// A variable with less than this share of its variance unexplained shows that the likelihood is
+/// rising without bound toward a singular matrix.
+const COLLAPSED: f64 = 1e-8;
+
+pub(super) fn estimate(table: &Standardized) -> Result<Moments, Error> {
+    let (n, p) = table.cells.shape();
+    let fail = |why: &str| {
+        Error::Invalid(format!("the maximum-likelihood covariance of the observed cells {why}"))
+    };
+    if n <= p {
+        return Err(fail(&format!("is singular, with {n} rows for {p} variables")));
+    }
+    let problem = Problem::new(table);
+    // The parameters are the mean, then the covariance by columns.
+    let mut current: Vec<f64> =
+        (0..p + p * p).map(|at| f64::from(at >= p && (at - p) % (p + 1) == 0)).collect();
+    for _ in 0..MAX_ROUNDS {
+        let step = |from: &[f64]| problem.step(from).ok_or_else(|| fail("is singular"));
+        let (first, likelihood) = step(&current)?;
+        let (second, _) = step(&first)?;
+        if first.iter().zip(&second).all(|(a, b)| (a - b).abs() <= TOLERANCE) {
+            let mean = (0..p).map(|j| table.mean[j] + table.deviation[j] * second[j]).collect();
+            let entry = |i: usize, j: usize| {
+                second[p + j * p + i] * (table.deviation[i] * table.deviation[j])
+            };
+            return Moments::from_parts(mean, Mat::from_fn(p, p, entry), Some(n));
+        }
+        let leap = problem.step(&extrapolate(&current, &first, &second));
+        current = leap.filter(|leap| leap.1 >= likelihood).map_or(second, |leap| leap.0);
+    }
+    Err(fail("was not reached: too many cells are missing to determine it"))
+}
+
+/// Varadhan and Roland's squared extrapolation of two steps.
+fn extrapolate(start: &[f64], first: &[f64], second: &[f64]) -> Vec<f64> {
+    let step: Vec<f64> = first.iter().zip(start).map(|(a, b)| a - b).collect();
+    let bend: Vec<f64> = (0..step.len()).map(|i| second[i] - first[i] - step[i]).collect();
+    let length = (vector::norm(&step) / vector::norm(&bend)).max(1.0);
+    (0..step.len()).map(|i| start[i] + 2.0 * length * step[i] + length * length * bend[i]).collect()
+}
+
+struct Problem {
+    /// The incomplete rows as columns, and the groups of those that lack the same variables.
+    samples: Mat<f64>,
+    patterns: Vec<(Vec<usize>, Vec<usize>)>,
+    /// The count, sum and sum of products of the complete rows, which no step changes.
+    complete: (f64, Vec<f64>, Mat<f64>),
+}
+
+impl Problem {
+    fn new(table: &Standardized) -> Self {
+        let (cells, variables) = (table.cells.as_ref(), Vec::from_iter(0..table.cells.ncols()));
+        let (whole, partial): (Vec<_>, Vec<_>) =
+            (0..cells.nrows()).partition(|&i| cells.row(i).is_all_finite());
+        let (whole, partial) = (
+            dense::submatrix(cells, &whole, &variables),
+            dense::submatrix(cells, &partial, &variables),
+        );
+        let complete = (
+            whole.nrows() as f64,
+            whole.col_iter().map(|column| column.sum()).collect(),
+            dense::gram(whole.as_ref()),
+        );
+        Self {
+            patterns: missing_patterns(partial.as_ref()),
+            samples: partial.transpose().to_owned(),
+            complete,
+        }
+    }
+
+    /// The next parameters and twice the log-likelihood of these, up to a constant, unless their
+    /// covariance is singular.
+    fn step(&self, parameters: &[f64]) -> Option<(Vec<f64>, f64)> {
+        let (p, rows) = self.samples.shape();
+        let (mean, covariance) = parameters.split_at(p);
+        let factor = Cholesky::from_lower(Mat::from_fn(p, p, |i, j| covariance[j * p + i])).ok()?;
+        let precision = factor.inverse();
+        if !(0..p).all(|j| precision[(j, j)] * covariance[j * p + j] * COLLAPSED < 1.0) {
+            return None;
+        }
+
+        // Given the rest of its row, a missing block has the precision J_mm and mean −J_mm⁻¹J_mo x_o.
+        let deviation =
+            |i: usize, row: usize| Some(self.samples[(i, row)] - mean[i]).filter(|x| !x.is_nan());
+        let mut filled = Mat::from_fn(p, rows, |i, row| deviation(i, row).unwrap_or(0.0));
+        let cost = |pattern: usize| {
+            (self.patterns[pattern].0.len() * self.patterns[pattern].1.len() * p).max(64)
+        };
+        let pieces = parallel::map(parallel::balanced(self.patterns.len(), cost), |piece| {
+            let condition = |(missing, rows): &(Vec<usize>, Vec<usize>)| {
+                let block =
+                    Cholesky::from_lower(dense::submatrix(precision.as_ref(), missing, missing))
+                        .ok()?;
+                let pull = |a: usize, row: usize| {
+                    vector::dot_serial(
+                        precision.col_as_slice(missing[a]),
+                        filled.col_as_slice(rows[row]),
+                    )
+                };
+                let mut expected = Mat::from_fn(missing.len(), rows.len(), |a, row| -pull(a, row));
+                block.solve(expected.as_mut());
+                Some((expected, block.inverse(), block.log_det()))
+            };
+            self.patterns[piece].iter().map(condition).collect::<Option<Vec<_>>>()
+        });
+        let (mut spread, mut log_dets) = (Mat::<f64>::zeros(p, p), 0.0);
+        let conditionals = pieces.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten();
+        for ((missing, rows), (expected, covariance, log_det)) in
+            self.patterns.iter().zip(conditionals)
+        {
+            log_dets += rows.len() as f64 * log_det;
+            for (a, &i) in missing.iter().enumerate() {
+                rows.iter().enumerate().for_each(|(k, &row)| filled[(i, row)] = expected[(a, k)]);
+                missing
+                    .iter()
+                    .enumerate()
+                    .for_each(|(b, &j)| spread[(j, i)] += rows.len() as f64 * covariance[(b, a)]);
+            }
+        }
+
+        let ((whole, sums, products), mut scatter) =
+            (&self.complete, dense::gram(filled.transpose()));
+        let n = whole + rows as f64;
+        let filled_sums = dense::apply(filled.as_ref(), &vec![1.0; rows]);
+        let shift: Vec<f64> =
+            (0..p).map(|i| (filled_sums[i] + sums[i] - whole * mean[i]) / n).collect();
+        let mut next: Vec<f64> = (0..p).map(|i| mean[i] + shift[i]).collect();
+        let mut distance = 0.0;
+        for (j, i) in (0..p).flat_map(|j| (0..p).map(move |i| (j, i))) {
+            scatter[(i, j)] += products[(i, j)] - (sums[i] * mean[j] + mean[i] * sums[j])
+                + whole * (mean[i] * mean[j]);
+            distance += scatter[(i, j)] * precision[(i, j)];
+            next.push((scatter[(i, j)] + spread[(i, j)]) / n - shift[i] * shift[j]);
+        }
+        Some((next, -(n * factor.log_det() + log_dets + distance)))
+    }
+}

@@ -1,0 +1,54 @@
+//! The penalty that gives a wanted number of edges.
+
+use super::{PathPoint, Selection};
+use crate::lasso::{Rule, Solution, Solver, largest_entry};
+use crate::{Failure, Fit, GraphicalLasso, Moments};
+
+/// The penalty falls by this factor until there are enough edges. Short steps keep it from landing
+/// on a far denser graph, which would be slow.
+const DESCENT: f64 = 0.85;
+/// That reaches about a millionth of the largest penalty, and leaves steps for the bisection.
+const MAX_STEPS: usize = 100;
+
+/// Descends to a bracket, bisects it, and returns the closest fit found.
+pub(crate) fn by_edge_count(
+    options: &GraphicalLasso,
+    moments: &Moments,
+    wanted: usize,
+) -> Result<Fit, Failure> {
+    let p = moments.dimension();
+    let wanted = wanted.min(p * (p - 1) / 2);
+    let (mut solver, mut last, mut closest) =
+        (Solver::new(options, moments)?, Solution::default(), Selection::new());
+    let (mut penalty, mut too_high, mut too_low) =
+        (largest_entry(options, moments), f64::INFINITY, None);
+    for step in 0..MAX_STEPS {
+        options.progress.report("penalties", step, MAX_STEPS);
+        match solver.solve(&Rule::Uniform(penalty), &last) {
+            Ok(solution) => last = solution,
+            Err(failure) => {
+                closest.end_at(failure)?;
+                break;
+            }
+        }
+        let edge_count = last.edges().count();
+        closest.consider(PathPoint {
+            penalty,
+            edge_count,
+            score: edge_count.abs_diff(wanted) as f64,
+            is_bound: false,
+        });
+        if edge_count < wanted {
+            too_high = penalty;
+        } else {
+            too_low = Some(penalty);
+        }
+        if edge_count.abs_diff(wanted) <= wanted / 500
+            || too_low.is_some_and(|low| too_high < low * (1.0 + 1e-5))
+        {
+            break;
+        }
+        penalty = too_low.map_or(DESCENT * penalty, |low| low.midpoint(too_high));
+    }
+    solver.finish(&Rule::Uniform(closest.best().penalty), &last, options.refit)
+}

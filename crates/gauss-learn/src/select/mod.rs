@@ -1,0 +1,95 @@
+//! Choosing the graph, and judging its edges.
+
+mod bootstrap;
+mod cross_validation;
+mod ebic;
+mod edge_count;
+
+use gauss_core::Error;
+
+pub use bootstrap::Stability;
+pub use cross_validation::Folds;
+pub(crate) use ebic::Ebic;
+pub(crate) use edge_count::by_edge_count;
+
+use crate::{Failure, Fit};
+
+/// A path ends after this many candidates in a row bring no gain.
+const PATIENCE: usize = 15;
+
+/// The candidates that were scored, and which one won.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selection {
+    /// The candidates, by falling penalty.
+    pub path: Vec<PathPoint>,
+    /// The index of the winner in `path`.
+    pub chosen: usize,
+    /// Why the path went no further.
+    pub end: PathEnd,
+}
+
+/// One candidate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PathPoint {
+    /// λ.
+    pub penalty: f64,
+    /// The edges at that penalty; under cross-validation, their mean over the folds.
+    pub edge_count: usize,
+    /// The EBIC, or −2 times the held-out log-likelihood. Less is better.
+    pub score: f64,
+    /// Whether `score` is only a lower bound: a slow refit is given up once it is sure to lose.
+    pub is_bound: bool,
+}
+
+/// Why a path ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathEnd {
+    /// It reached its last penalty.
+    Complete,
+    /// The score had stopped improving.
+    NoGain,
+    /// The next candidate has no solution.
+    NoSolution,
+    /// The solver did not converge on the next candidate, so a better one may have been missed.
+    NotConverged,
+}
+
+impl Selection {
+    fn new() -> Self {
+        Self { path: Vec::new(), chosen: 0, end: PathEnd::Complete }
+    }
+
+    /// The winner.
+    pub fn best(&self) -> PathPoint {
+        self.path[self.chosen]
+    }
+
+    /// The winner's fit, with the record of how it won.
+    fn attach(self, fit: Fit) -> Fit {
+        Fit { penalty: Some(self.best().penalty), selection: Some(self), ..fit }
+    }
+
+    /// Adds a candidate, and returns whether it is the best so far.
+    fn consider(&mut self, point: PathPoint) -> bool {
+        let is_best = self.path.is_empty() || (point.score < self.best().score && !point.is_bound);
+        self.chosen = if is_best { self.path.len() } else { self.chosen };
+        self.path.push(point);
+        is_best
+    }
+
+    /// Ends the path at a candidate that could not be fitted, or passes the failure on if it is of
+    /// another kind or nothing came before.
+    fn end_at(&mut self, failure: Failure) -> Result<(), Failure> {
+        self.end = match failure {
+            _ if self.path.is_empty() => return Err(failure),
+            Failure::Invalid(
+                Error::NoSolution { .. }
+                | Error::Singular { .. }
+                | Error::NotPositiveDefinite { .. },
+            ) => PathEnd::NoSolution,
+            Failure::NotConverged { .. } => PathEnd::NotConverged,
+            Failure::Invalid(_) => return Err(failure),
+        };
+        Ok(())
+    }
+}
