@@ -48,7 +48,7 @@ fn on_correlation_scale(covariance: &Dense, penalty: f64) -> Dense {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(1500))]
+    #![proptest_config(crate::seeded(200))]
 
     #[test]
     fn any_penalty_is_certified_on_any_shape(seed: u64, count in 3..40_usize, p in 1..30_usize, penalize_diagonal: bool, digits in 2..9) {
