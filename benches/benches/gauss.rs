@@ -8,6 +8,7 @@ use criterion::{BenchmarkId, Criterion};
 use gauss_benches::{inputs, pool};
 use gauss_bp::{BeliefPropagation, Options};
 use gauss_graph::Model;
+use gauss_hmm::Series;
 use gauss_io::MatrixMarket;
 use gauss_learn::{GraphicalLasso, Moments};
 
@@ -80,6 +81,26 @@ fn learning(criterion: &mut Criterion) {
     }
 }
 
+fn series(criterion: &mut Criterion) {
+    for (states, channels) in [(1, 1), (4, 2), (13, 4)] {
+        let input = || {
+            let model = inputs::state_space(states, channels);
+            (inputs::observations(&model, 20_000, 1), model)
+        };
+        bench(
+            criterion,
+            &format!("smooth/100 series of {states} states"),
+            input,
+            |(cells, model)| {
+                let series = Vec::from_iter(
+                    cells.chunks(cells.len() / 100).map(|one| Series::new(one, channels).unwrap()),
+                );
+                Box::new(move || drop(model.smooth_all(&series).unwrap()))
+            },
+        );
+    }
+}
+
 fn reading(criterion: &mut Criterion) {
     let text = || {
         let mut text = Vec::new();
@@ -100,6 +121,7 @@ fn main() {
     let mut criterion = quick.measurement_time(Duration::from_secs(2)).configure_from_args();
     inference(&mut criterion);
     learning(&mut criterion);
+    series(&mut criterion);
     reading(&mut criterion);
     criterion.final_summary();
 }

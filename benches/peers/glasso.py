@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.covariance import graphical_lasso
 from timing import best_time, report
 
-TIME_LIMIT = 20
+TIME_LIMIT = 8
 
 
 def kkt(covariance: Any, penalty: float, precision: Any) -> float:

@@ -11,10 +11,10 @@ use gauss_io::PendingFile;
 use crate::peers::{self, Peer};
 
 /// Every side repeats its work until this many seconds have passed, and keeps its best time.
-const PATIENCE: f64 = 1.5;
+const PATIENCE: f64 = 0.7;
 
 pub(crate) struct Arena {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     /// Where inputs and answers are exchanged.
     pub(crate) scratch: PathBuf,
     data: Option<PathBuf>,
@@ -117,7 +117,7 @@ impl Arena {
     }
 
     fn script(&self, peer: Peer, script: &str) -> Result<Command> {
-        let mut command = Command::new(peer.interpreter(&self.root.join("target/peers"))?);
+        let mut command = Command::new(peer.interpreter(&self.root)?);
         let scripts = self.root.join("benches/peers");
         command.arg(scripts.join(script)).current_dir(&self.scratch).env("PEER_SCRIPTS", scripts);
         // A forced kernel would slow OpenBLAS down.
@@ -132,8 +132,12 @@ impl Arena {
     /// versions and its time, a line each, and leaves its answer in `answer.bin`.
     pub(crate) fn peer(&mut self, peer: Peer, script: &str, arguments: &[&str]) -> Result<Lap> {
         let mut best = Lap { name: String::new(), seconds: f64::INFINITY, answer: Vec::new() };
-        // glassoFast is plain Fortran loops, which threads cannot change.
-        let least = if let Peer::GlassoFast = peer { rayon::current_num_threads() } else { 1 };
+        // Threads cannot change plain loops in Fortran or Rust.
+        let least = if let Peer::GlassoFast | Peer::Crates = peer {
+            rayon::current_num_threads()
+        } else {
+            1
+        };
         for threads in BTreeSet::from([least, rayon::current_num_threads()]) {
             let threads =
                 ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|key| (key, threads.to_string()));

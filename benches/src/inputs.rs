@@ -3,6 +3,7 @@
 use gauss_core::faer::Mat;
 use gauss_core::{InformationGaussian, random};
 use gauss_graph::Model;
+use gauss_hmm::{Parameters, Start};
 use gauss_tests::bridge;
 use gauss_tests::generate::{Random, grid_edges, laplacian};
 
@@ -50,4 +51,34 @@ fn draws(variables: usize, rows: usize, seed: u64) -> Mat<f64> {
     let gaussian = InformationGaussian::from_mean(vec![0.0; variables], precision)
         .expect("it is diagonally dominant");
     gaussian.sample(&mut random::seeded(seed), rows)
+}
+
+/// A stable state-space model with full A, C and V, a diagonal W, and a known start.
+pub fn state_space(states: usize, channels: usize) -> gauss_hmm::Model {
+    let (mut source, identity) = (Random::new(0), Mat::identity(states, states));
+    let transition = Mat::from_fn(states, states, |i, j| {
+        0.6 * identity[(i, j)] + 0.25 * source.normal() / (states as f64).sqrt()
+    });
+    let process = source.gaussian(states).covariance;
+    let process = Mat::from_fn(states, states, |i, j| process[i][j] / (states + 3) as f64);
+    let sensor =
+        Mat::from_fn(channels, channels, |i, j| f64::from(i == j) * (0.3 * source.normal()).exp());
+    let parameters =
+        Parameters::new(transition, bridge::mat(&source.matrix(channels, states)), process, sensor);
+    gauss_hmm::Model::new(Parameters { initial_covariance: Start::Known(identity), ..parameters })
+        .expect("the shapes agree")
+}
+
+/// A run of `model`, with a tenth of its runs of `gap` cells missing unless `gap` is 0.
+pub fn observations(model: &gauss_hmm::Model, steps: usize, gap: usize) -> Vec<f64> {
+    let mut cells = model
+        .simulate(&mut random::seeded(0), steps, &[])
+        .expect("the model is stable")
+        .observations;
+    let mut source = Random::new(1);
+    cells
+        .chunks_mut(gap.max(1))
+        .filter(|_| gap > 0 && source.index(0..10) == 0)
+        .for_each(|run| run.fill(f64::NAN));
+    cells
 }

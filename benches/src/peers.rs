@@ -12,13 +12,31 @@ pub(crate) enum Peer {
     Tmb,
     GlassoFast,
     Qgraph,
+    /// The Rust crates, which `peers/crates` builds into one program.
+    Crates,
 }
 
 impl Peer {
     /// The interpreter, installed on first use.
-    pub(crate) fn interpreter(self, folder: &Path) -> Result<PathBuf> {
+    pub(crate) fn interpreter(self, root: &Path) -> Result<PathBuf> {
+        let folder = root.join("target/peers");
         let (name, program, packages): (_, _, &[&str]) = match self {
-            Self::Python => ("python", "bin/python", &["numpy", "scipy", "scikit-learn"]),
+            Self::Python => (
+                "python",
+                "bin/python",
+                &["numpy", "scipy", "scikit-learn", "statsmodels", "dynamax"],
+            ),
+            Self::Crates => {
+                let mut cargo = Command::new(env!("CARGO"));
+                cargo.args(["build", "--release", "--target-dir"]).arg(folder.join("crates"));
+                // They have no run-time dispatch, so they are built for this processor.
+                output(
+                    cargo
+                        .current_dir(root.join("benches/peers/crates"))
+                        .env("RUSTFLAGS", "-C target-cpu=native"),
+                )?;
+                return Ok(folder.join("crates/release/peer-crates"));
+            }
             Self::Tmb => ("r", "bin/Rscript", &["r-tmb"]),
             Self::GlassoFast => ("r-4.2", "bin/Rscript", &["r-base=4.2", "r-glassofast"]),
             Self::Qgraph => ("r-qgraph", "bin/Rscript", &["r-qgraph"]),

@@ -125,7 +125,7 @@ fn fixed_penalty(arena: &mut Arena, work: &str, rows: MatRef<f64>, penalty: f64)
         agreement(&diagonal, &other, 30.0 * KKT)?;
         notes += &format!("; scikit-learn {}", time(other.seconds));
     } else {
-        notes += "; scikit-learn fails or takes over 20 s";
+        notes += "; scikit-learn fails or takes over 8 s";
     }
     Ok(arena.row(work, seconds, Some(process), Some(&peer), &notes))
 }

@@ -1,6 +1,7 @@
 //! The races, by subject.
 
 mod learning;
+mod series;
 mod sweeps;
 mod variances;
 
@@ -11,5 +12,6 @@ use crate::arena::Arena;
 pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     variances::run(arena)?;
     sweeps::run(arena)?;
-    learning::run(arena)
+    learning::run(arena)?;
+    series::run(arena)
 }

@@ -79,7 +79,8 @@ impl DataInput {
         });
         let file = self.data.display();
         if self.from_covariance {
-            let (names, matrix, _) = table_input::read_square(&self.data, &table.options())?;
+            let (names, matrix, notes) = table_input::read_square(&self.data, &table.options())?;
+            report.note(&self.data, &notes);
             report.say(format!(
                 "Read {file}: the covariance of {}, with means taken as zero.",
                 display::count(names.len(), "variable")

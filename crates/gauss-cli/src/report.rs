@@ -35,27 +35,31 @@ impl Report {
         forms: &[Form],
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<()> {
-        let inputs: Vec<_> =
-            inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
-        for path in &self.common.output {
-            let name = path.display();
-            if !Form::of(path).is_some_and(|form| forms.contains(&form)) {
-                let known: Vec<_> =
-                    forms.iter().map(|form| format!(".{}", form.extension())).collect();
-                return Err(failure::usage(format!(
-                    "cannot write {name}: this command writes {}",
-                    known.join(", ")
-                )));
-            } else if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
-                return Err(failure::usage(format!(
-                    "{name} is an input, and would be overwritten"
-                )));
-            } else if path
-                .parent()
-                .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
-            {
-                anyhow::bail!("cannot write {name}: its folder does not exist");
-            }
+        let inputs = Vec::from_iter(inputs);
+        self.common
+            .output
+            .iter()
+            .try_for_each(|path| Self::check_output(path, forms, inputs.iter().copied()))
+    }
+
+    pub(crate) fn check_output<'a>(
+        path: &Path,
+        forms: &[Form],
+        inputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let (name, mut inputs) =
+            (path.display(), inputs.filter_map(|input| input.canonicalize().ok()));
+        if !Form::of(path).is_some_and(|form| forms.contains(&form)) {
+            let known: Vec<_> = forms.iter().map(|form| format!(".{}", form.extension())).collect();
+            let known = if known.is_empty() { "no file".into() } else { known.join(", ") };
+            return Err(failure::usage(format!("cannot write {name}: this writes {known}")));
+        } else if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
+            return Err(failure::usage(format!("{name} is an input, and would be overwritten")));
+        } else if path
+            .parent()
+            .is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+        {
+            anyhow::bail!("cannot write {name}: its folder does not exist");
         }
         Ok(())
     }

@@ -65,7 +65,9 @@ pub(crate) fn read_square(
     let mut row_of = Vec::from_iter(0..size);
     if let Some(labels) = &table.labels {
         let columns: Vec<usize> = names.matches(labels).into_iter().flatten().collect();
-        if columns.len() == size {
+        let is_word = |label: &String| label.parse::<f64>().is_err();
+        if columns.len() == size || (!columns.is_empty() && labels.iter().any(is_word)) {
+            names.find_all(labels).with_context(|| format!("{}: a row label", in_file()))?;
             row_of.sort_by_key(|&row| columns[row]);
             ensure!(
                 (0..size).all(|at| columns[row_of[at]] == at),

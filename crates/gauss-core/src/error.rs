@@ -70,6 +70,28 @@ pub enum Error {
         /// The variables whose precision grows without bound.
         variables: Vec<Variable>,
     },
+    /// A cell without noise differs from what the cells before it determine.
+    #[error("in row {}, {variable} has no noise and contradicts the values before it", .row + 1)]
+    Contradiction {
+        /// Its column.
+        variable: Variable,
+        /// Its row, from 0.
+        row: usize,
+    },
+    /// The likelihood has no maximum.
+    #[error("the likelihood is unbounded: the model can predict {} exactly, as when a column is constant or repeats another", Variable::list(.variables))]
+    Unbounded {
+        /// The variables whose noise goes to zero.
+        variables: Vec<Variable>,
+    },
+    /// One of several series is to blame.
+    #[error("in series {}, {error}", .index + 1)]
+    InSeries {
+        /// Which one, from 0.
+        index: usize,
+        /// What is wrong with it.
+        error: Box<Error>,
+    },
     /// Two mirrored entries differ by more than rounding.
     #[error(
         "the matrix is not symmetric: entry ({row}, {column}) is {value} but entry ({column}, {row}) is {mirror}"
@@ -154,13 +176,17 @@ impl Error {
         match &mut self {
             Self::NotPositiveDefinite { variable }
             | Self::NotFinite { variable, .. }
-            | Self::NoVariance { variable, .. } => {
+            | Self::NoVariance { variable, .. }
+            | Self::Contradiction { variable, .. } => {
                 apply(variable);
             }
-            Self::Singular { variables } | Self::NoSolution { variables } => {
-                variables.iter_mut().for_each(apply)
-            }
+            Self::Singular { variables }
+            | Self::NoSolution { variables }
+            | Self::Unbounded { variables } => variables.iter_mut().for_each(apply),
             Self::NotSymmetric { row, column, .. } => [row, column].into_iter().for_each(apply),
+            Self::InSeries { error, .. } => {
+                **error = error.clone().renamed(&rename as &dyn Fn(usize) -> Variable)
+            }
             Self::SizeMismatch { .. } | Self::OutOfMemory { .. } | Self::Invalid(_) => {}
         }
         self

@@ -13,6 +13,8 @@ mod names;
 pub mod parallel;
 mod potential;
 mod progress;
+#[cfg(feature = "quasi-newton")]
+mod quasi_newton;
 pub mod random;
 mod schur;
 mod spectrum;
@@ -29,6 +31,8 @@ pub use information::InformationGaussian;
 pub use names::Names;
 pub use potential::Potential;
 pub use progress::{Progress, Step};
+#[cfg(feature = "quasi-newton")]
+pub use quasi_newton::{Point, QuasiNewton};
 pub use schur::schur_complement;
 pub use spectrum::Lanczos;
 

@@ -14,7 +14,7 @@ mod vector;
 pub use error::Error;
 pub use matrix_market::{MatrixMarket, write_matrix_market};
 #[cfg(feature = "serde")]
-pub use model_file::{ModelFile, write_model};
+pub use model_file::{ModelFile, write_model, write_typed_model};
 pub use network::Network;
 pub use npy::{Array, write_npy};
 pub use output::{PendingFile, has_extension};

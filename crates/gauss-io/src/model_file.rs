@@ -43,9 +43,28 @@ impl ModelFile {
         struct Contents<Model> {
             model: Model,
         }
-        let version = self.envelope.version.as_ref().and_then(Value::as_u64);
-        let message = match (self.envelope.format.as_deref(), version) {
-            (None, _) => "not a model file: it has no `format`".to_owned(),
+        self.check(format, newest)?;
+        self.parse::<Contents<Model>>().map(|contents| contents.model)
+    }
+
+    /// As [`ModelFile::into_model`], for a format that people type: the model's keys stand beside
+    /// `format` and `version`, which may both be left out.
+    pub fn into_typed_model<Model: DeserializeOwned>(
+        mut self,
+        format: &str,
+        newest: u32,
+    ) -> Result<Model, Error> {
+        self.envelope.format.get_or_insert_with(|| format.to_owned());
+        self.envelope.version.get_or_insert(1.into());
+        self.check(format, newest).and_then(|()| self.parse())
+    }
+
+    fn check(&self, format: &str, newest: u32) -> Result<(), Error> {
+        let message = match (
+            self.envelope.format.as_deref(),
+            self.envelope.version.as_ref().and_then(Value::as_u64),
+        ) {
+            (None, _) => "not a model file of this kind: it has no `format`".to_owned(),
             (Some(found), _) if found != format => {
                 format!("its format is {found:?}, but {format:?} is needed")
             }
@@ -55,13 +74,28 @@ impl ModelFile {
                     "it is {format} version {version}, and this release reads up to version {newest}: upgrade gauss"
                 )
             }
-            _ => match serde_json::from_str::<Contents<Model>>(&self.text) {
-                Ok(contents) => return Ok(contents.model),
-                Err(error) => error.to_string(),
-            },
+            _ => return Ok(()),
         };
         Err(Error::new(message).in_file(&self.path))
     }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_json::from_str(&self.text).map_err(|error| Error::new(error).in_file(&self.path))
+    }
+}
+
+/// Writes a model for [`ModelFile::into_typed_model`], one key to a line.
+pub fn write_typed_model(
+    out: &mut dyn Write,
+    format: &str,
+    version: u32,
+    model: &impl Serialize,
+) -> io::Result<()> {
+    write!(out, "{{\n  \"format\": {},\n  \"version\": {version}", Value::from(format))?;
+    for (key, value) in serde_json::to_value(model)?.as_object().into_iter().flatten() {
+        write!(out, ",\n  {}: {value}", Value::from(key.as_str()))?;
+    }
+    out.write_all(b"\n}\n")
 }
 
 /// Writes a model in its envelope. Every number reads back exactly.

@@ -28,6 +28,11 @@ pub enum Penalty {
     Edges(usize),
 }
 
+impl Penalty {
+    /// The default γ of EBIC.
+    pub const USUAL_GAMMA: f64 = 0.5;
+}
+
 /// Minimises −log det Θ + tr SΘ + Σᵢⱼ Λᵢⱼ|Θᵢⱼ| over positive definite Θ.
 ///
 /// The problem splits exactly along the connected components of |Sᵢⱼ| > Λᵢⱼ. A sweep over a
@@ -53,7 +58,7 @@ pub struct GraphicalLasso {
 impl Default for GraphicalLasso {
     fn default() -> Self {
         Self {
-            penalty: Penalty::Ebic { gamma: 0.5 },
+            penalty: Penalty::Ebic { gamma: Penalty::USUAL_GAMMA },
             raw_scale: false,
             penalize_diagonal: false,
             refit: false,

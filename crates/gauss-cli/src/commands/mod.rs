@@ -1,5 +1,6 @@
 //! One module per command. Each reads its files, makes one library call, and reports.
 
+mod hmm;
 mod infer;
 mod inspect;
 mod learn;
@@ -16,6 +17,8 @@ pub(crate) enum Command {
     Inspect(inspect::Inspect),
     Predict(predict::Predict),
     Score(predict::Score),
+    #[command(subcommand)]
+    Hmm(Box<hmm::Hmm>),
 }
 
 impl Command {
@@ -24,6 +27,7 @@ impl Command {
             Self::Learn(command) => command.run(report),
             Self::Predict(command) => command.run(report),
             Self::Score(command) => command.run(report),
+            Self::Hmm(command) => command.run(report),
             Self::Infer(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
         }

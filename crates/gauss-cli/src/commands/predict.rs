@@ -57,9 +57,24 @@ impl NewRows {
         let (names, file) = (gaussian.model().names(), self.data.display());
         let mut reader = TableReader::open(&self.data, &self.table.options())?;
 
+        if let Some(name) = reader.index_name().filter(|name| names.find(name).is_ok()) {
+            bail!(
+                "{file}: the column {name} is a variable of the model, but holds text or was made the index"
+            );
+        }
+        let mut variables = names.matches(reader.names());
+        if !reader.has_header()
+            && variables.iter().all(Option::is_none)
+            && variables.len() == names.len()
+        {
+            report.say(format!(
+                "{file} has no header, so its columns are taken in the model's order."
+            ));
+            variables = (0..names.len()).map(Some).collect();
+        }
         let (mut column_of, mut kept, mut ignored) =
             (vec![None; names.len()], Vec::new(), Vec::new());
-        for (column, variable) in names.matches(reader.names()).into_iter().enumerate() {
+        for (column, variable) in variables.into_iter().enumerate() {
             let name = reader.names()[column].clone();
             match variable {
                 Some(variable) if column_of[variable].replace(kept.len()).is_some() => {

@@ -93,3 +93,25 @@ fn mistakes_have_their_statuses() {
     desk.fails("learn marks.csv --penalty penalty.csv", 1, "mechanics");
     desk.fails("learn marks.csv --penalty 0.1 --max-iterations 1", 3, "too slow");
 }
+
+#[test]
+fn an_accident_is_not_reported_as_a_choice() {
+    let desk = desk();
+    let twice = |line: &str| {
+        format!("{line},{}\n", line.split(',').next().unwrap().replace("mechanics", "copy"))
+    };
+    std::fs::write(
+        desk.path("twice.csv"),
+        desk.read("marks.csv").lines().map(twice).collect::<String>(),
+    )
+    .unwrap();
+    desk.fails("learn twice.csv", 1, "copy");
+    desk.fails("learn marks.csv --edges 6 --max-iterations 1", 3, "too slow");
+    desk.fails("learn marks.csv --max-iterations 1", 3, "too slow");
+
+    std::fs::write(desk.path("typo.csv"), desk.read("S.csv").replace("\nc,", "\nx,")).unwrap();
+    desk.fails("learn typo.csv --from-covariance --penalty 0.1", 1, "called x");
+    std::fs::write(desk.path("typo.csv"), "mechanics,algebra\n6O,60\n").unwrap();
+    desk.json("learn marks.csv -o model.json");
+    desk.fails("predict model.json typo.csv", 1, "mechanics");
+}

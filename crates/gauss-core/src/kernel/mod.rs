@@ -13,18 +13,14 @@ mod size;
 pub use block::{factor, invert, log_det, multiply_add, solve, transmit};
 pub use size::{Dynamic, Fixed, Size};
 
-/// Runs `work` compiled for the widest vector instructions that this processor has. Only code that
-/// is inlined into `work` gains, so mark the closure `#[inline(always)]`. Results do not change.
+/// Runs `work` compiled for AVX2 if this processor has it. Only code that is inlined into `work`
+/// gains, so mark the closure `#[inline(always)]`. Results do not change. Blocks this small gain
+/// nothing from AVX-512, and a third copy of every kernel would slow the build.
 #[inline(always)]
 pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    struct Work<F>(F);
-    impl<R, F: FnOnce() -> R> pulp::WithSimd for Work<F> {
-        type Output = R;
-
-        #[inline(always)]
-        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
-            self.0()
-        }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        return simd.vectorize(work);
     }
-    pulp::Arch::new().dispatch(Work(work))
+    work()
 }

@@ -16,7 +16,10 @@ pub(super) struct Columns {
     pub(super) chosen: Vec<usize>,
     pub(super) names: Vec<String>,
     pub(super) index: Option<usize>,
+    pub(super) index_name: Option<String>,
+    pub(super) group: Option<usize>,
     pub(super) has_header: bool,
+    pub(super) header_line: Option<u64>,
     pub(super) notes: Vec<String>,
 }
 
@@ -35,12 +38,12 @@ impl Columns {
             records.preview.pop_front();
             let names = header_names(records, &first)?;
             let is_unnamed = names.len() > 1 && ["", "Unnamed: 0"].contains(&names[0].as_str());
-            let index = (is_unnamed || (names.len() > 1 && holds_labels(records))).then_some(0);
+            let index = (is_unnamed || (names.len() > 1 && holds_labels(records, 0))).then_some(0);
             (names, index)
         } else {
             let width =
-                records.preview.iter().map(filled_width).max().unwrap_or(0).min(first.len());
-            let labelled = usize::from(width > 1 && holds_labels(records));
+                records.preview.iter().map(filled_width).max().unwrap_or(0).clamp(1, first.len());
+            let labelled = usize::from(width > 1 && holds_labels(records, 0));
             (
                 std::iter::repeat_n(String::new(), labelled)
                     .chain(numbered(width - labelled))
@@ -50,15 +53,30 @@ impl Columns {
         };
         let at_header =
             |error: Error| Error { line: has_header.then(|| records::line(&first)), ..error };
+        // In "a,2020-01-01,5" with `a` as the group, the labels come second.
+        let is_group_first = options.group.as_ref().is_some_and(|name| same(name, &names[0]));
+        let index = if is_group_first && names.len() > 2 && holds_labels(records, 1) {
+            Some(1)
+        } else {
+            index
+        };
         let columns = Self::choose(&names, index, options).map_err(at_header)?;
-        if index.is_some()
-            && options.index.is_none()
-            && !options.exclude.iter().any(|name| same(name, &names[0]))
+        if let Some(name) = columns.index.filter(|_| options.index.is_none()).map(|at| &names[at])
+            && !options.exclude.iter().any(|excluded| same(excluded, name))
         {
-            let name = if names[0].is_empty() { String::new() } else { format!(", {},", names[0]) };
-            notes.push(format!("the first column{name} was taken as row labels"));
+            let column = if name.is_empty() {
+                "the first column".into()
+            } else {
+                format!("the column {name}")
+            };
+            notes.push(format!("{column} was taken as row labels"));
         }
-        Ok(Self { has_header, notes, ..columns })
+        Ok(Self {
+            has_header,
+            header_line: has_header.then(|| records::line(&first)),
+            notes,
+            ..columns
+        })
     }
 
     /// Applies the options to columns with these names, of which `labels` holds no data.
@@ -82,9 +100,21 @@ impl Columns {
             (_, []) => Err(Error::new(format!("no column is called {name}"))),
             _ => Err(Error::new(format!("several columns are called {name}"))),
         };
-        let index = options.index.as_ref().map(find).transpose()?.or(labels);
+        let group = options.group.as_ref().map(find).transpose()?;
+        let index = options
+            .index
+            .as_ref()
+            .map(find)
+            .transpose()?
+            .or(labels)
+            .filter(|&index| Some(index) != group);
         let mut is_left_out = vec![false; names.len()];
-        for at in options.exclude.iter().map(find).chain(index.into_iter().chain(labels).map(Ok)) {
+        for at in options
+            .exclude
+            .iter()
+            .map(find)
+            .chain([index, labels, group].into_iter().flatten().map(Ok))
+        {
             is_left_out[at?] = true;
         }
         let mut chosen = match options.columns.as_slice() {
@@ -119,7 +149,10 @@ impl Columns {
             chosen,
             names: chosen_names,
             index,
+            index_name: index.map(|at| names[at].clone()),
+            group,
             has_header: false,
+            header_line: None,
             notes: Vec::new(),
         })
     }
@@ -134,7 +167,7 @@ fn same(a: &str, b: &str) -> bool {
 }
 
 fn is_header(records: &Records, first: &ByteRecord, options: &TableOptions) -> Result<bool, Error> {
-    let cells: Vec<&[u8]> = first.iter().take(filled_width(first)).collect();
+    let cells: Vec<&[u8]> = first.iter().take(filled_width(first).max(1)).collect();
     if cells[1..].iter().any(|cell| records.is_word(cell)) {
         return Ok(true);
     }
@@ -147,7 +180,7 @@ fn is_header(records: &Records, first: &ByteRecord, options: &TableOptions) -> R
         };
         from(0) || from(1)
     };
-    let has_labels = holds_labels(records);
+    let has_labels = holds_labels(records, 0);
     let is_lone = cells.len() == 1;
     if records.is_word(cells[0]) && (is_lone || !has_labels) {
         // One word before numbers is a header such as "id,2019,2020" or a slip in the first cell.
@@ -179,11 +212,15 @@ fn unclear(first: &ByteRecord, content: &str) -> Error {
 
 /// The names in the header. R leaves out the name of its column of row names.
 fn header_names(records: &Records, header: &ByteRecord) -> Result<Vec<String>, Error> {
-    let width = filled_width(header);
+    let width = filled_width(header).max(1);
     let mut names =
         (0..width).map(|cell| records::name(header, cell)).collect::<Result<Vec<_>, _>>()?;
     // NumPy writes its header as a comment.
-    names[0] = names[0].strip_prefix("# ").unwrap_or(&names[0]).to_owned();
+    names
+        .first_mut()
+        .filter(|name| name.starts_with("# "))
+        .into_iter()
+        .for_each(|name| *name = name.split_off(2));
     // Under one name, "1,5" or "1 000" is more likely one number than a label and a value.
     let may_be_labelled = width > 1 || !records.delimiter_may_be_in_numbers();
     let rows = &records.preview;
@@ -195,8 +232,8 @@ fn header_names(records: &Records, header: &ByteRecord) -> Result<Vec<String>, E
     Ok(names)
 }
 
-/// Whether the first column holds text such as names or dates, and nothing that is nearly a number.
-fn holds_labels(records: &Records) -> bool {
+/// Whether a column holds text such as names or dates, and nothing that is nearly a number.
+fn holds_labels(records: &Records, column: usize) -> bool {
     let is_nearly_a_number = |cell: &[u8]| {
         let digits: String = String::from_utf8_lossy(cell)
             .chars()
@@ -204,6 +241,6 @@ fn holds_labels(records: &Records) -> bool {
             .collect();
         records.is_number(digits.as_bytes())
     };
-    let cells = || records.preview.iter().map(|row| &row[0]);
+    let cells = || records.preview.iter().filter_map(|row| row.get(column));
     cells().any(|cell| records.is_word(cell)) && !cells().any(is_nearly_a_number)
 }

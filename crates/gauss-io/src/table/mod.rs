@@ -23,6 +23,11 @@ pub struct TableOptions {
     pub exclude: Vec<String>,
     /// The column of row labels. By default it is the first, if that has no name or holds no numbers.
     pub index: Option<String>,
+    /// A column that says which group each row belongs to.
+    pub group: Option<String>,
+    /// Whether rows are steps in time. A row of empty cells is then kept, and a blank line inside a
+    /// table of one column is refused, since it may or may not be a step.
+    pub is_series: bool,
     /// Whether the first row holds names. By default it does unless it is all numbers.
     pub header: Option<bool>,
     /// Whether `inf` is a value, as in a matrix of penalties, and not an error.
@@ -42,6 +47,8 @@ pub struct Table {
     pub values: Vec<f64>,
     /// The label of each row, if a column held them.
     pub labels: Option<Vec<String>>,
+    /// The group of each row, if that was asked for.
+    pub groups: Option<Vec<String>>,
     /// What was skipped or taken as labels without being asked, for the user to see.
     pub notes: Vec<String>,
 }

@@ -25,7 +25,7 @@ pub fn read_named_cells(
     numbers: &[&str],
 ) -> Result<Vec<NamedCells>, Error> {
     records::open(path)
-        .and_then(Records::new)
+        .and_then(|source| Records::new(source, false))
         .and_then(|records| read(records, names, numbers))
         .map_err(|error| error.in_file(path))
 }

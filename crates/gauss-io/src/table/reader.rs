@@ -15,7 +15,9 @@ pub struct TableReader {
     path: Option<PathBuf>,
     columns: Columns,
     source: Source,
-    allow_infinite: bool,
+    options: TableOptions,
+    /// The line of the last row read.
+    line: Option<u64>,
 }
 
 enum Source {
@@ -35,17 +37,22 @@ impl TableReader {
 
     /// Reads text whose cells are separated by commas, semicolons, tabs or spaces.
     pub fn from_text(source: impl Read + 'static, options: &TableOptions) -> Result<Self, Error> {
-        let mut records = Records::new(source)?;
+        let mut records = Records::new(source, options.is_series)?;
         let columns = Columns::of_text(&mut records, options)?;
         Ok(Self {
             path: None,
             columns,
             source: Source::Text(Box::new(records)),
-            allow_infinite: options.allow_infinite,
+            options: options.clone(),
+            line: None,
         })
     }
 
-    fn from_array(Array { shape, values }: Array, options: &TableOptions) -> Result<Self, Error> {
+    /// Reads an array of one or two axes.
+    pub fn from_array(
+        Array { shape, values }: Array,
+        options: &TableOptions,
+    ) -> Result<Self, Error> {
         let width = match shape[..] {
             _ if values.is_empty() => return Err(Error::new("the table is empty")),
             [_] => 1,
@@ -62,13 +69,24 @@ impl TableReader {
             path: None,
             columns,
             source: Source::Array { values, next_row: 0 },
-            allow_infinite: options.allow_infinite,
+            options: options.clone(),
+            line: None,
         })
     }
 
     /// The names of the columns that are read.
     pub fn names(&self) -> &[String] {
         &self.columns.names
+    }
+
+    /// Whether the file gave those names.
+    pub fn has_header(&self) -> bool {
+        self.columns.has_header
+    }
+
+    /// The name of the column of row labels, if there is one.
+    pub fn index_name(&self) -> Option<&str> {
+        self.columns.index_name.as_deref()
     }
 
     /// Reads only the columns at these positions of [`TableReader::names`] from now on.
@@ -80,9 +98,16 @@ impl TableReader {
 
     /// The next rows, at most `rows` of them, or `None` at the end.
     pub fn next_batch(&mut self, rows: usize) -> Result<Option<Table>, Error> {
-        let Columns { names, has_header, notes, index, .. } = &self.columns;
+        let Columns { names, has_header, notes, index, group, .. } = &self.columns;
         let (names, notes, labels) = (names.clone(), notes.clone(), index.map(|_| Vec::new()));
-        let mut table = Table { names, has_header: *has_header, values: Vec::new(), labels, notes };
+        let mut table = Table {
+            names,
+            has_header: *has_header,
+            values: Vec::new(),
+            labels,
+            groups: group.map(|_| Vec::new()),
+            notes,
+        };
         self.fill(&mut table, rows.max(1))
             .map_err(|error| Error { path: self.path.clone(), ..error })?;
         Ok(Some(table).filter(|table| table.rows() > 0))
@@ -95,8 +120,8 @@ impl TableReader {
     }
 
     fn fill(&mut self, table: &mut Table, rows: usize) -> Result<(), Error> {
-        let Columns { width, chosen, names, index, .. } = &self.columns;
-        let checked = |value: f64| match value.is_infinite() && !self.allow_infinite {
+        let Columns { width, chosen, names, index, group, .. } = &self.columns;
+        let checked = |value: f64| match value.is_infinite() && !self.options.allow_infinite {
             true => Err(format!("{value} is not a finite number")),
             false => Ok(value),
         };
@@ -107,6 +132,18 @@ impl TableReader {
                     && records.next(&mut record)?
                 {
                     let line = records::line(&record);
+                    if let Some(blank) = self
+                        .line
+                        .replace(line)
+                        .or(self.columns.header_line)
+                        .map(|last| last + 1)
+                        .filter(|&next| next < line && *width == 1 && self.options.is_series)
+                    {
+                        return Err(Error::at(
+                            blank,
+                            "a blank line may or may not be a step: write NA for a missing value, or delete the line",
+                        ));
+                    }
                     records::check_width(&record, *width)?;
                     for (&at, name) in chosen.iter().zip(names) {
                         let value = records.number(&record[at]).and_then(checked);
@@ -116,8 +153,10 @@ impl TableReader {
                             })?,
                         );
                     }
-                    if let (Some(labels), Some(at)) = (&mut table.labels, index) {
-                        labels.push(records::name(&record, *at)?);
+                    for (texts, at) in [(&mut table.labels, index), (&mut table.groups, group)] {
+                        if let (Some(texts), &Some(at)) = (texts, at) {
+                            texts.push(records::name(&record, at)?);
+                        }
                     }
                 }
                 match std::mem::take(&mut records.empty_rows) {
@@ -135,11 +174,12 @@ impl TableReader {
                         });
                         table.values.push(value?);
                     }
-                    table
-                        .labels
-                        .iter_mut()
-                        .zip(index)
-                        .for_each(|(labels, &at)| labels.push(row[at].to_string()));
+                    for (texts, at) in [(&mut table.labels, index), (&mut table.groups, group)] {
+                        texts
+                            .iter_mut()
+                            .zip(at)
+                            .for_each(|(texts, &at)| texts.push(row[at].to_string()));
+                    }
                 }
             }
         }

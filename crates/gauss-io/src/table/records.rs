@@ -22,6 +22,7 @@ const MISSING: [&str; 13] =
 pub(super) struct Records {
     reader: csv::Reader<LineFeeds<Box<dyn Read>>>,
     delimiter: u8,
+    keeps_empty_rows: bool,
     pub(super) preview: VecDeque<ByteRecord>,
     /// The lines above the table.
     pub(super) skipped: Vec<u64>,
@@ -44,7 +45,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read>, Error> {
 }
 
 impl Records {
-    pub(super) fn new(source: impl Read + 'static) -> Result<Self, Error> {
+    pub(super) fn new(source: impl Read + 'static, keeps_empty_rows: bool) -> Result<Self, Error> {
         let mut source =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         let mut start = Vec::new();
@@ -62,6 +63,7 @@ impl Records {
             preview: VecDeque::new(),
             skipped: Vec::new(),
             empty_rows: 0,
+            keeps_empty_rows,
             marks: [None, None],
         };
         let mut record = ByteRecord::new();
@@ -81,7 +83,14 @@ impl Records {
                     .checked_sub(filled_width(first))
                     .is_some_and(|more| more <= 1);
             let is_comment = first[0].starts_with(b"#") && !heads_numbers;
-            let is_lone = filled_width(first) == 1 && width > 1 && !heads_numbers;
+            let is_above_header = || {
+                self.preview
+                    .iter()
+                    .take_while(|row| !self.is_data(row))
+                    .any(|row| filled_width(row) > 1)
+            };
+            let is_lone = (filled_width(first) == 1 && width > 1 && !heads_numbers)
+                || (filled_width(first) == 0 && is_above_header());
             if self.is_number(&first[0]) || !(is_comment || is_lone) {
                 break;
             }
@@ -104,7 +113,7 @@ impl Records {
                 *record = record.iter().filter(|cell| !cell.is_empty()).collect();
             }
             record.set_position(Some(position));
-            if filled_width(record) > 0 {
+            if filled_width(record) > 0 || (self.keeps_empty_rows && !record.is_empty()) {
                 return Ok(true);
             }
             self.empty_rows += usize::from(record.len() > 1);

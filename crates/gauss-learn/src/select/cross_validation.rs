@@ -4,7 +4,7 @@ use gauss_core::{Error, parallel, random};
 use gauss_graph::SparseGaussian;
 use rand::seq::SliceRandom;
 
-use super::{PATIENCE, PathEnd, PathPoint, Selection};
+use super::{PathEnd, PathPoint, Selection};
 use crate::lasso::{Rule, Solution, Solver};
 use crate::{Data, Failure, Fit, GraphicalLasso};
 
@@ -84,7 +84,7 @@ impl GraphicalLasso {
                 score: -2.0 * likelihoods.iter().sum::<f64>(),
                 is_bound: false,
             });
-            if step == selection.chosen + PATIENCE {
+            if selection.has_stalled(0.0) {
                 selection.end = PathEnd::NoGain;
                 break;
             }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gauss_core::{Error, parallel};
+use gauss_core::{Cholesky, Error, parallel};
 
-use super::{PATIENCE, PathEnd, PathPoint, Selection};
+use super::{PathEnd, PathPoint, Selection};
 use crate::lasso::{Rule, Solution, Solver};
 use crate::{Failure, Fit, GraphicalLasso, Moments};
 
@@ -85,10 +85,23 @@ impl<'a> Ebic<'a> {
             // would be that artefact, and ever slower to find.
             let is_hopeless =
                 self.samples <= p && point.edge_count > p && point.score > selection.path[0].score;
-            if is_hopeless || selection.path.len() > selection.chosen + PATIENCE {
+            if is_hopeless || selection.has_stalled(self.cost_of_edge) {
                 selection.end = PathEnd::NoGain;
                 break;
             }
+        }
+        let has_run_away = matches!(selection.end, PathEnd::NoSolution(_))
+            && selection.is_still_gaining()
+            && selection.best().edge_count > 2 * p;
+        if has_run_away
+            && !self.moments.is_semidefinite
+            && matches!(
+                Cholesky::new(self.moments.correlation().as_ref()),
+                Err(Error::NotPositiveDefinite { .. })
+            )
+        {
+            let message = "EBIC has no minimum, because the correlations are indefinite and denser refits only exploit that; choose by cross-validation, a penalty or a number of edges";
+            return Err(Error::Invalid(message.into()).into());
         }
         Ok(selection.attach(solver.finish(&best.0, &best.1, false)?))
     }

@@ -7,8 +7,7 @@ use crate::{Failure, Fit, GraphicalLasso, Moments};
 /// The penalty falls by this factor until there are enough edges. Short steps keep it from landing
 /// on a far denser graph, which would be slow.
 const DESCENT: f64 = 0.85;
-/// That reaches about a millionth of the largest penalty, and leaves steps for the bisection.
-const MAX_STEPS: usize = 100;
+const MAX_STEPS: usize = 200;
 
 /// Descends to a bracket, bisects it, and returns the closest fit found.
 pub(crate) fn by_edge_count(
@@ -22,6 +21,12 @@ pub(crate) fn by_edge_count(
         (Solver::new(options, moments)?, Solution::default(), Selection::new());
     let (mut penalty, mut too_high, mut too_low) =
         (largest_entry(options, moments), f64::INFINITY, None);
+    // Below the tolerance, a penalty on the smallest scale no longer decides anything.
+    let smallest =
+        moments.deviation().iter().fold(f64::INFINITY, |least, &deviation| least.min(deviation));
+    let least =
+        100.0 * options.tolerance * if options.raw_scale { smallest * smallest } else { 1.0 };
+    let mut descent = DESCENT;
     for step in 0..MAX_STEPS {
         options.progress.report("penalties", step, MAX_STEPS);
         match solver.solve(&Rule::Uniform(penalty), &last) {
@@ -32,6 +37,12 @@ pub(crate) fn by_edge_count(
             }
         }
         let edge_count = last.edges().count();
+        // Where units differ widely, nothing may happen for orders of magnitude.
+        descent = if closest.path.last().is_some_and(|last| last.edge_count == edge_count) {
+            (descent * DESCENT).max(0.3)
+        } else {
+            DESCENT
+        };
         closest.consider(PathPoint {
             penalty,
             edge_count,
@@ -44,11 +55,12 @@ pub(crate) fn by_edge_count(
             too_low = Some(penalty);
         }
         if edge_count.abs_diff(wanted) <= wanted / 500
+            || (edge_count < wanted && penalty <= least)
             || too_low.is_some_and(|low| too_high < low * (1.0 + 1e-5))
         {
             break;
         }
-        penalty = too_low.map_or(DESCENT * penalty, |low| low.midpoint(too_high));
+        penalty = too_low.map_or(descent * penalty, |low| low.midpoint(too_high));
     }
     solver.finish(&Rule::Uniform(closest.best().penalty), &last, options.refit)
 }

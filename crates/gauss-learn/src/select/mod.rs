@@ -42,15 +42,15 @@ pub struct PathPoint {
 }
 
 /// Why a path ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PathEnd {
     /// It reached its last penalty.
     Complete,
     /// The score had stopped improving.
     NoGain,
-    /// The next candidate has no solution.
-    NoSolution,
-    /// The solver did not converge on the next candidate, so a better one may have been missed.
+    /// The next candidate has no solution, for this reason.
+    NoSolution(Error),
+    /// The solver did not converge on the next candidate, by when the score had turned worse.
     NotConverged,
 }
 
@@ -77,18 +77,30 @@ impl Selection {
         is_best
     }
 
-    /// Ends the path at a candidate that could not be fitted, or passes the failure on if it is of
-    /// another kind or nothing came before.
+    /// Whether the last candidate is the best so far.
+    pub fn is_still_gaining(&self) -> bool {
+        self.chosen + 1 >= self.path.len()
+    }
+
+    /// Whether the search may stop: many candidates have brought no gain, and the last is not
+    /// better than the one before it by more than `margin`.
+    fn has_stalled(&self, margin: f64) -> bool {
+        self.path.len() > self.chosen + PATIENCE
+            && matches!(self.path[..], [.., before, last] if last.score >= before.score - margin)
+    }
+
+    /// Ends the path at a candidate that could not be fitted. That is an error where it would leave
+    /// the choice to the accident: before any edge was tried, or for want of iterations.
     fn end_at(&mut self, failure: Failure) -> Result<(), Failure> {
         self.end = match failure {
-            _ if self.path.is_empty() => return Err(failure),
+            _ if self.path.iter().all(|point| point.edge_count == 0) => return Err(failure),
             Failure::Invalid(
-                Error::NoSolution { .. }
+                error @ (Error::NoSolution { .. }
                 | Error::Singular { .. }
-                | Error::NotPositiveDefinite { .. },
-            ) => PathEnd::NoSolution,
-            Failure::NotConverged { .. } => PathEnd::NotConverged,
-            Failure::Invalid(_) => return Err(failure),
+                | Error::NotPositiveDefinite { .. }),
+            ) => PathEnd::NoSolution(error),
+            Failure::NotConverged { .. } if !self.is_still_gaining() => PathEnd::NotConverged,
+            failure => return Err(failure),
         };
         Ok(())
     }

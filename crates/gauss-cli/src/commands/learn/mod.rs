@@ -5,11 +5,11 @@ mod summary;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::{ArgGroup, Args, ValueEnum};
-use gauss_core::{Names, dense};
+use gauss_core::{Error, Names, dense};
 use gauss_io::TableOptions;
-use gauss_learn::{Folds, GraphicalLasso, Penalty};
+use gauss_learn::{Failure, Folds, GraphicalLasso, Penalty};
 
 use crate::data_input::DataInput;
 use crate::output::{self, Form};
@@ -90,11 +90,16 @@ impl Learn {
 
         let moments = self.input.moments(&mut input, report)?;
         let (data, seed) = (input.data(), report.seed());
-        let explain = |failure| {
-            failure::of_iteration(
+        let explain = |failure| match failure {
+            Failure::Invalid(error @ Error::Singular { .. }) => {
+                anyhow!(
+                    "{error}; without a penalty no model exists, so --exclude a redundant column, or use --penalty or --select ebic-penalized"
+                )
+            }
+            failure => failure::of_iteration(
                 failure,
                 "the problem may be too close to having no solution: try a larger penalty or fewer edges, or raise --tolerance or --max-iterations",
-            )
+            ),
         };
         let fit = match (&graph, data.as_ref().filter(|_| self.selection() == Some(Select::Cv))) {
             (Some(edges), _) => lasso.fit_graph(&moments, edges),
@@ -139,7 +144,13 @@ impl Learn {
     fn check_usage(&self) -> Result<()> {
         let is_cv = self.selection() == Some(Select::Cv);
         let is_ebic = self.selection().is_some() && !is_cv;
+        let has_matrix = self.penalty.as_ref().is_some_and(|text| text.parse::<f64>().is_err());
         let mistakes = [
+            (
+                has_matrix && self.penalize_diagonal,
+                "a matrix of penalties is used as given, so put the diagonal's in it",
+            ),
+            (self.folds.is_some_and(|folds| folds < 2), "--folds must be at least 2"),
             (self.gamma.is_some() && !is_ebic, "--gamma is for selection by EBIC"),
             (
                 (self.folds.is_some() || self.shuffle) && !is_cv,
@@ -161,7 +172,8 @@ impl Learn {
     }
 
     fn lasso(&self, names: &Names) -> Result<GraphicalLasso> {
-        let (defaults, gamma) = (GraphicalLasso::default(), self.gamma.unwrap_or(0.5));
+        let (defaults, gamma) =
+            (GraphicalLasso::default(), self.gamma.unwrap_or(Penalty::USUAL_GAMMA));
         let penalty = match (&self.penalty, self.edges) {
             (Some(text), _) if text.parse::<f64>().is_ok() => Penalty::Fixed(
                 failure::not_negative(text)

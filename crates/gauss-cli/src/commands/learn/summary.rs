@@ -20,8 +20,10 @@ impl Learn {
         network: &Network,
     ) -> Result<()> {
         let edges = display::count(fit.edge_count(), "edge");
-        let at_penalty =
-            fit.penalty.map(|penalty| format!(" at the penalty {penalty:.4}")).unwrap_or_default();
+        let at_penalty = fit
+            .penalty
+            .map(|penalty| format!(" at the penalty {}", display::number(penalty)))
+            .unwrap_or_default();
         let how = match self.selection() {
             Some(Select::Cv) => "Cross-validation chose",
             Some(_) => "EBIC chose",
@@ -35,6 +37,17 @@ impl Learn {
             "The fit is certified: KKT residual {:.1e}, duality gap {:.1e}.",
             fit.kkt, fit.duality_gap
         ));
+        if fit.duality_gap > 0.01 {
+            report.warn("the duality gap is large, so the penalty is too small for this tolerance; lower --tolerance");
+        }
+        if let Some(wanted) =
+            self.edges.filter(|&wanted| fit.edge_count().abs_diff(wanted) > 1 + wanted / 10)
+        {
+            report.warn(format!(
+                "no penalty gives about {wanted} edges; the nearest count is {}",
+                fit.edge_count()
+            ));
+        }
         report.set("penalty", fit.penalty);
         report.set("edge_count", fit.edge_count());
         report.set("objective", fit.objective);
@@ -90,10 +103,12 @@ impl Learn {
         report.set("path", points.collect::<Value>());
         if selection.best().edge_count == 0 {
             report.say("The data support no edge by this rule. --edges N shows the N strongest.");
-        } else if selection.chosen + 1 == selection.path.len() && !is_complete {
-            report.warn(
-                "the choice is at the path's last penalty, so a denser graph might score better",
-            );
+        } else if selection.is_still_gaining() && !is_complete {
+            let cause = match &selection.end {
+                PathEnd::NoSolution(error) => format!("; at the next, {error}"),
+                _ => ", so a denser graph might score better".into(),
+            };
+            report.warn(format!("the choice is at the path's last penalty{cause}"));
         }
         if selection.end == PathEnd::NotConverged {
             report.warn(format!(

@@ -1,0 +1,186 @@
+//! Reading series, their inputs, and a hidden Markov model.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use gauss_core::{Error, Names};
+use gauss_hmm::{Model, Series, StoredModel};
+use gauss_io::{Array, ModelFile, Table, TableOptions, TableReader, has_extension};
+
+use crate::display;
+use crate::report::Report;
+use crate::table_input::TableInput;
+
+#[derive(Args)]
+pub(super) struct SeriesInput {
+    /// A table with one row per time step, or a 3-D .npy of series, time and values
+    data: PathBuf,
+    /// A table of known inputs, with one row per time step
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+    /// The column that says which series each row belongs to
+    #[arg(long, value_name = "COLUMN")]
+    series: Option<String>,
+    #[command(flatten)]
+    table: TableInput,
+}
+
+/// The series of one file.
+pub(super) struct Collection {
+    pub(super) channels: Names,
+    pub(super) members: Vec<Member>,
+    /// Whether the file was of the kind that holds many, even if it has only one.
+    pub(super) is_batch: bool,
+    /// Inputs for every series that has none of its own.
+    shared_inputs: Vec<f64>,
+}
+
+#[derive(Default)]
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) labels: Vec<String>,
+    values: Vec<f64>,
+    inputs: Vec<f64>,
+}
+
+pub(super) fn read_model(path: &Path) -> Result<Model> {
+    let stored: StoredModel =
+        ModelFile::read(path)?.into_typed_model(StoredModel::FORMAT, StoredModel::VERSION)?;
+    stored.to_parameters().and_then(Model::new).with_context(|| path.display().to_string())
+}
+
+/// The inputs, whose number the model must agree with.
+pub(super) fn read_inputs(
+    path: Option<&Path>,
+    wanted: usize,
+    report: &mut Report,
+) -> Result<Table> {
+    let Some(path) = path else {
+        ensure!(
+            wanted == 0,
+            "the model has state_input or observation_input, so it needs --inputs"
+        );
+        return Ok(Table::default());
+    };
+    let table =
+        TableReader::open(path, &TableOptions { is_series: true, ..TableOptions::default() })?
+            .read_all()?;
+    let found = table.names.len();
+    ensure!(
+        found == wanted,
+        "{} has {found} columns, but the model's state_input and observation_input take {wanted}",
+        path.display()
+    );
+    report.note(path, &table.notes);
+    Ok(table)
+}
+
+impl SeriesInput {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        [Some(self.data.as_path()), self.inputs.as_deref()].into_iter().flatten()
+    }
+
+    /// For a model with this many inputs, which must reach `ahead` rows past the data.
+    pub(super) fn read(
+        &self,
+        inputs: usize,
+        ahead: usize,
+        report: &mut Report,
+    ) -> Result<Collection> {
+        let mut inputs = read_inputs(self.inputs.as_deref(), inputs, report)?;
+        let options =
+            TableOptions { is_series: true, group: self.series.clone(), ..self.table.options() };
+        let (mut reader, mut steps) = (None, None);
+        if has_extension(&self.data, "npy") {
+            let mut array = Array::read(&self.data)?;
+            if let [count, length, width] = array.shape[..] {
+                (array.shape, steps) = (vec![count * length, width], Some(length));
+            }
+            reader = Some(
+                TableReader::from_array(array, &options)
+                    .with_context(|| self.data.display().to_string())?,
+            );
+        }
+        let table =
+            reader.map_or_else(|| TableReader::open(&self.data, &options), Ok)?.read_all()?;
+        let (rows, width, is_batch) =
+            (table.rows(), table.names.len(), steps.is_some() || table.groups.is_some());
+
+        let has_own_inputs = is_batch && ahead == 0 && inputs.rows() == rows;
+        let (mut members, mut index_of) = (Vec::<Member>::new(), HashMap::new());
+        for (row, cells) in table.values.chunks_exact(width).enumerate() {
+            let group = table.groups.as_ref().map(|groups| groups[row].as_str());
+            let index = group.map_or(steps.map_or(0, |steps| row / steps), |name| {
+                *index_of.entry(name).or_insert(members.len())
+            });
+            if index == members.len() {
+                members.push(Member {
+                    name: group.map_or((index + 1).to_string(), str::to_owned),
+                    ..Member::default()
+                });
+            }
+            members[index].values.extend(cells);
+            members[index].labels.extend(table.labels.as_ref().map(|labels| labels[row].clone()));
+            members[index].inputs.extend(
+                inputs
+                    .values
+                    .chunks(inputs.names.len().max(1))
+                    .nth(row)
+                    .filter(|_| has_own_inputs)
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        let longest = members.iter().map(|member| member.values.len() / width).max().unwrap_or(0);
+        if self.inputs.is_some() && !has_own_inputs && inputs.rows() < longest.saturating_add(ahead)
+        {
+            bail!(
+                "--inputs has {} rows, but {} are needed",
+                inputs.rows(),
+                longest.saturating_add(ahead)
+            );
+        }
+
+        let missing = table.values.iter().filter(|cell| cell.is_nan()).count();
+        let count =
+            if is_batch { format!("{} series, with ", members.len()) } else { String::new() };
+        let (rows, columns) = (display::count(rows, "row"), display::count(width, "column"));
+        report.say(format!(
+            "Read {}: {count}{rows} of {columns}, {} missing.",
+            self.data.display(),
+            display::count(missing, "cell")
+        ));
+        report.note(&self.data, &table.notes);
+        Ok(Collection {
+            channels: Names::new(&table.names)?,
+            members,
+            is_batch,
+            shared_inputs: std::mem::take(&mut inputs.values),
+        })
+    }
+}
+
+impl Collection {
+    pub(super) fn series(&self) -> Result<Vec<Series<'_>>, Error> {
+        let view = |index: usize| {
+            let Member { values, inputs, .. } = &self.members[index];
+            Ok(Series::new(values, self.channels.len())?.with_inputs(if inputs.is_empty() {
+                &self.shared_inputs
+            } else {
+                inputs
+            }))
+        };
+        (0..self.members.len()).map(view).collect()
+    }
+
+    /// Puts the names of the columns and of the series into an error.
+    pub(super) fn explain(&self, error: Error) -> anyhow::Error {
+        match self.channels.label(error) {
+            Error::InSeries { index, error } => anyhow::Error::from(*error)
+                .context(format!("in series {}", self.members[index].name)),
+            error => error.into(),
+        }
+    }
+}

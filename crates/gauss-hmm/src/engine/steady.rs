@@ -1,0 +1,44 @@
+//! Telling when a recursion of covariances has stopped moving.
+
+/// The change, relative to the states' own scales, that counts as none.
+const SETTLED: f64 = 1e-13;
+const FIRST_CHECK: usize = 12;
+
+/// It compares the matrix with a copy from a third of the run ago, not from the last step. The
+/// slower the recursion converges, the longer that span has grown, so a crawl is not taken for rest.
+#[derive(Clone, Debug)]
+pub(super) struct Watch {
+    snapshot: Vec<f64>,
+    next_check: usize,
+}
+
+impl Watch {
+    pub(super) fn new(size: usize) -> Self {
+        Self { snapshot: vec![0.0; size * size], next_check: FIRST_CHECK }
+    }
+
+    /// Whether [`Watch::has_settled`] should be asked after `run` like steps in a row.
+    #[inline(always)]
+    pub(super) fn is_due(&self, run: usize) -> bool {
+        run == FIRST_CHECK || run == self.next_check
+    }
+
+    #[inline(always)]
+    pub(super) fn has_settled(&mut self, run: usize, size: usize, matrix: &[f64]) -> bool {
+        let mut settled = run > FIRST_CHECK;
+        for i in 0..size {
+            for j in 0..size {
+                let change =
+                    std::mem::replace(&mut self.snapshot[i * size + j], matrix[i * size + j])
+                        - matrix[i * size + j];
+                settled = settled
+                    && change.abs()
+                        <= SETTLED
+                            * matrix[i * size + i].abs().sqrt()
+                            * matrix[j * size + j].abs().sqrt();
+            }
+        }
+        self.next_check = run + run / 2;
+        settled
+    }
+}

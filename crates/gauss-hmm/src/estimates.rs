@@ -1,0 +1,88 @@
+//! Means and covariances, row by row.
+
+use std::sync::Arc;
+
+use gauss_core::faer::MatRef;
+
+/// One square block per row. Rows in a steady state share one, and its room is never touched.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Blocks {
+    pub(crate) side: usize,
+    entries: Vec<f64>,
+    /// For each row, the row whose room holds its block.
+    pub(crate) home: Vec<u32>,
+}
+
+impl Blocks {
+    pub(crate) fn new(steps: usize, side: usize) -> Self {
+        Self { side, entries: vec![0.0; steps * side * side], home: vec![0; steps] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, t: usize) -> &[f64] {
+        let length = self.side * self.side;
+        &self.entries[self.home[t] as usize * length..][..length]
+    }
+
+    /// Row t's own room, which then holds its block.
+    #[inline(always)]
+    pub(crate) fn own(&mut self, t: usize) -> &mut [f64] {
+        let length = self.side * self.side;
+        self.home[t] = t as u32;
+        &mut self.entries[t * length..][..length]
+    }
+
+    fn view(&self, t: usize) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(self.get(t), self.side, self.side)
+    }
+}
+
+/// The distribution at each row: of the state, or in a forecast of the observation.
+///
+/// Its methods take a row below [`Estimates::steps`]. Where a filter has not yet determined a
+/// diffuse state, that state's mean and covariances are NaN.
+#[derive(Clone, Debug, Default)]
+pub struct Estimates {
+    /// The log-likelihood of the series. With q diffuse states it is the limit of
+    /// log L + (q/2) log κ under the prior κI.
+    pub log_likelihood: f64,
+    pub(crate) means: Vec<f64>,
+    pub(crate) covariances: Arc<Blocks>,
+    pub(crate) lag_one: Option<Blocks>,
+    pub(crate) innovations: Vec<f64>,
+}
+
+impl Estimates {
+    /// The number of rows.
+    pub fn steps(&self) -> usize {
+        self.covariances.home.len()
+    }
+
+    /// The number of values in a mean.
+    pub fn dimension(&self) -> usize {
+        self.covariances.side
+    }
+
+    /// The mean at row t.
+    pub fn mean(&self, t: usize) -> &[f64] {
+        &self.means[t * self.dimension()..(t + 1) * self.dimension()]
+    }
+
+    /// The covariance at row t. It is exactly symmetric, and no variance is negative.
+    pub fn covariance(&self, t: usize) -> MatRef<'_, f64> {
+        self.covariances.view(t)
+    }
+
+    /// After [`crate::Model::smooth_with_lag_one`]: Cov(x(t+1), x(t)), for any row but the last.
+    pub fn lag_one_covariance(&self, t: usize) -> Option<MatRef<'_, f64>> {
+        self.lag_one.as_ref().filter(|blocks| t < blocks.home.len()).map(|blocks| blocks.view(t))
+    }
+
+    /// After filtering: each cell's error of prediction from all earlier cells, in column order,
+    /// over its standard deviation. It is NaN for a cell that is missing, already determined, or
+    /// spent on a diffuse state.
+    pub fn innovations(&self, t: usize) -> &[f64] {
+        let channels = self.innovations.len() / self.steps();
+        &self.innovations[t * channels..(t + 1) * channels]
+    }
+}

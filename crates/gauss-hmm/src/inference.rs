@@ -1,0 +1,153 @@
+//! The likelihood, the filter, the smoother and forecasts, on one series or many.
+
+use std::sync::Arc;
+
+use gauss_core::faer::{Mat, MatRef};
+use gauss_core::{Error, dense, parallel};
+use gauss_graph::ensure_memory;
+
+use crate::engine::{self, Detail, Keep};
+use crate::estimates::Blocks;
+use crate::{Estimates, Model, OnlineFilter, Series, series};
+
+impl Model {
+    /// The log-likelihood, summed over the series, in memory that does not grow with their length.
+    pub fn log_likelihood(&self, series: &[Series]) -> Result<f64, Error> {
+        let totals = self.by_groups(series, |group| {
+            Ok(engine::forward(self, group, Keep::Nothing)?.log_likelihoods)
+        })?;
+        Ok(totals.iter().sum())
+    }
+
+    /// The state at each row given the rows up to it, and the standardised innovations.
+    pub fn filter(&self, series: Series) -> Result<Estimates, Error> {
+        Ok(self.filter_all(&[series])?.remove(0))
+    }
+
+    /// The state at each row given all rows.
+    pub fn smooth(&self, series: Series) -> Result<Estimates, Error> {
+        Ok(self.smooth_all(&[series])?.remove(0))
+    }
+
+    /// [`Model::filter`] on many series, in parallel. Those with the same gaps share their covariances.
+    pub fn filter_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
+        self.ensure_room(series)?;
+        self.by_groups(series, |group| {
+            Ok(engine::forward(self, group, Keep::Filtered)?.into_estimates())
+        })
+    }
+
+    /// [`Model::smooth`] on many series, in parallel. Those with the same gaps share their covariances.
+    pub fn smooth_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
+        self.ensure_room(series)?;
+        self.by_groups(series, |group| Ok(engine::smooth(self, group, None)?.into_estimates()))
+    }
+
+    /// As [`Model::smooth`], with the covariance between each row's state and the next.
+    pub fn smooth_with_lag_one(&self, series: Series) -> Result<Estimates, Error> {
+        self.check(&series, 0).and_then(|()| self.ensure_room(&[series; 2]))?;
+        let (d, n) = (self.states(), self.packed.size);
+        let mut lag_one = Blocks::new(series.steps().saturating_sub(1), d);
+        // x(t+1) is A x(t) plus noise, whose covariance with x(t) is H times `cross`.
+        let mut keep = |Detail { t, covariance, next, .. }: &Detail| {
+            let Some(next) = next else { return };
+            let (a, h) = (self.packed.transition.at(*t), self.packed.state_noise.at(*t));
+            for (at, entry) in lag_one.own(*t).iter_mut().enumerate() {
+                let (i, j) = (at / d, at % d);
+                *entry = (0..d)
+                    .map(|k| {
+                        a[i * n + k] * covariance[k * n + j] + h[i * n + k] * next.cross[k * n + j]
+                    })
+                    .sum();
+            }
+        };
+        let estimates =
+            engine::smooth(self, &[series], Some(&mut keep))?.into_estimates().remove(0);
+        Ok(Estimates { lag_one: Some(lag_one), ..estimates })
+    }
+
+    /// The observations of the next `steps` rows, each given the whole series.
+    pub fn forecast(&self, series: Series, steps: usize) -> Result<Estimates, Error> {
+        let (m, first) = (self.channels(), series.steps());
+        ensure_memory("the forecast", 8.0 * steps as f64 * (m * m + m) as f64)?;
+        self.check(&series, steps)?;
+        let mut filter = OnlineFilter::new(self);
+        (0..first).try_for_each(|t| filter.step(series.row(t), self.input(series.inputs, t)))?;
+        let (log_likelihood, unseen) = (filter.log_likelihood()?, vec![f64::NAN; m]);
+        let (mut means, mut covariances) = (Vec::new(), Blocks::new(steps, m));
+        for (ahead, t) in (first..first + steps).enumerate() {
+            filter.step(&unseen, self.input(series.inputs, t))?;
+            let (loading, noise) =
+                (self.parameters.observation.at(t), self.parameters.observation_noise.at(t));
+            let mut mean = dense::apply(loading, filter.mean());
+            self.add_offset(false, t, self.input(series.inputs, t), 1.0, &mut mean);
+            means.extend(mean);
+            let spread = sandwich(loading, filter.covariance());
+            covariances.own(ahead).iter_mut().enumerate().for_each(|(at, entry)| {
+                *entry = spread[(at / m, at % m)] + noise[(at / m, at % m)]
+            });
+        }
+        Ok(Estimates {
+            log_likelihood,
+            means,
+            covariances: Arc::new(covariances),
+            ..Estimates::default()
+        })
+    }
+
+    /// [`Model::forecast`] on many series, in parallel.
+    pub fn forecast_all(&self, series: &[Series], steps: usize) -> Result<Vec<Estimates>, Error> {
+        self.by_groups(series, |group| group.iter().map(|&one| self.forecast(one, steps)).collect())
+    }
+
+    fn ensure_room(&self, series: &[Series]) -> Result<(), Error> {
+        let (d, steps) =
+            (self.states() as f64, series.iter().map(|one| one.steps() as f64).sum::<f64>());
+        ensure_memory("the set of covariances", 8.0 * steps * d * (d + 1.0))
+    }
+
+    /// Runs `work` on each group of series with the same gaps, and returns one result per series.
+    pub(crate) fn by_groups<T: Send>(
+        &self,
+        series: &[Series],
+        work: impl Fn(&[Series]) -> Result<Vec<T>, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let blame = |index: usize, error: Error| {
+            if series.len() > 1 { Error::InSeries { index, error: error.into() } } else { error }
+        };
+        series
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, one)| self.check(one, 0).map_err(|error| blame(index, error)))?;
+        let groups = series::groups(series);
+        let run = |members: &Vec<usize>| {
+            let culprit = |error| {
+                members
+                    .iter()
+                    .find_map(|&index| Some(blame(index, work(&series[index..=index]).err()?)))
+                    .unwrap_or(error)
+            };
+            let results = work(&Vec::from_iter(members.iter().map(|&index| series[index])));
+            results.map_err(|error| if series.len() > 1 { culprit(error) } else { error })
+        };
+        let pieces = parallel::balanced(groups.len(), |group| {
+            8 * groups[group].len() * series[groups[group][0]].values.len()
+        });
+        let results = parallel::map(pieces, |piece| {
+            groups[piece].iter().map(run).collect::<Result<Vec<_>, _>>()
+        });
+        let results =
+            results.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().flatten();
+        let mut indexed: Vec<_> = groups.iter().flatten().zip(results).collect();
+        indexed.sort_unstable_by_key(|&(index, _)| index);
+        Ok(indexed.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+/// CPCᵀ, exactly symmetric and with no negative variance.
+fn sandwich(c: MatRef<f64>, p: MatRef<f64>) -> Mat<f64> {
+    let mut result = dense::product(dense::product(c, p).as_ref(), c.transpose());
+    dense::mirror_lower(result.as_mut());
+    (0..result.nrows()).for_each(|i| result[(i, i)] = result[(i, i)].max(0.0));
+    result
+}
