@@ -2,9 +2,11 @@
 
 use gauss_core::faer::{Mat, MatRef};
 use gauss_graph::{Model, NodeMoments, Offsets};
+use gauss_hmm::{Estimates, Parameters, Start, StateStart, Varying};
 
 use crate::generate::Problem;
 use crate::oracle::{self, Dense, Normal};
+use crate::state_space::System;
 
 /// As a faer matrix.
 pub fn mat(dense: &Dense) -> Mat<f64> {
@@ -42,4 +44,46 @@ pub fn moments_error(found: &NodeMoments, expected: &Normal) -> f64 {
 pub fn precision(model: &Model) -> Dense {
     let (n, sparse) = (model.variable_count(), model.to_sparse());
     oracle::matrix(n, n, |i, j| sparse.get(i, j).copied().unwrap_or(0.0))
+}
+
+/// As parameters, in which whatever is constant or zero is given as such.
+pub fn parameters(system: &System) -> Parameters {
+    let varying = |list: &[Dense]| {
+        Varying(list[..if list[0] == list[1] { 1 } else { list.len() }].iter().map(mat).collect())
+    };
+    let column = |vector: &[f64]| Mat::from_fn(vector.len(), 1, |i, _| vector[i]);
+    let [state_intercept, observation_intercept] = system
+        .intercepts
+        .each_ref()
+        .map(|vector| (vector[0] != 0.0).then(|| column(vector).into()));
+    Parameters {
+        noise_loading: Some(mat(&system.loading).into()),
+        state_intercept,
+        observation_intercept,
+        initial_mean: Some(column(&system.start.mean)),
+        initial_covariance: if system.is_diffuse {
+            Start::All(StateStart::Diffuse)
+        } else {
+            Start::Known(mat(&system.start.covariance))
+        },
+        ..Parameters::new(
+            varying(&system.transition),
+            varying(&system.observation),
+            mat(&system.process_noise),
+            mat(&system.observation_noise),
+        )
+    }
+}
+
+/// The error at the given rows, against the joint distribution of all states, with the means' in
+/// standard deviations.
+pub fn estimates_error(found: &Estimates, expected: &Normal, rows: std::ops::Range<usize>) -> f64 {
+    let d = found.dimension();
+    oracle::worst(rows.flat_map(|t| {
+        let Normal { mean, covariance } = expected.marginal(&Vec::from_iter(t * d..(t + 1) * d));
+        let of_covariance = matrix_error(found.covariance(t), &covariance);
+        (0..d)
+            .map(move |i| (found.mean(t)[i] - mean[i]).abs() / covariance[i][i].sqrt())
+            .chain([of_covariance])
+    }))
 }

@@ -44,7 +44,7 @@ struct Common {
     /// The number of threads [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// The seed for shuffling and resampling
+    /// The seed for shuffling, resampling and simulation
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

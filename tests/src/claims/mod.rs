@@ -5,6 +5,7 @@ mod forms;
 mod inference;
 mod layering;
 mod learning;
+mod series;
 
 use crate::generate::Random;
 use crate::oracle;
@@ -46,7 +47,7 @@ impl Claim {
 
 /// Every claim.
 pub fn all() -> Vec<Claim> {
-    [forms::claims(), inference::claims(), learning::claims(), layering::claims()]
+    [forms::claims(), inference::claims(), learning::claims(), series::claims(), layering::claims()]
         .into_iter()
         .flatten()
         .collect()

@@ -2,9 +2,11 @@
 
 mod dense;
 mod exact;
+mod fitting;
 mod lasso;
 mod moments;
 mod propagation;
+mod smoothing;
 mod structure;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -4,6 +4,7 @@ mod cases;
 mod files;
 mod learning;
 mod manual;
+mod series;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

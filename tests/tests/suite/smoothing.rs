@@ -1,0 +1,202 @@
+//! The filter and smoother of gauss-hmm.
+
+use gauss_core::faer::mat;
+use gauss_core::{Error, random};
+use gauss_hmm::{Model, OnlineFilter, Parameters, Series, Start, StateStart, StoredModel};
+use gauss_tests::bridge::{self, estimates_error, matrix_error};
+use gauss_tests::generate::Random;
+use gauss_tests::oracle::{self, error};
+use gauss_tests::state_space::System;
+use proptest::prelude::*;
+
+fn model(system: &System) -> Model {
+    Model::new(bridge::parameters(system)).unwrap()
+}
+
+/// Checks every pass of the engine against dense algebra.
+#[track_caller]
+fn check(system: &System, tolerance: f64) {
+    let (model, cells, steps) = (model(system), system.data.concat(), system.data.len());
+    let (series, d, expected) =
+        (Series::new(&cells, model.channels()).unwrap(), model.states(), system.posterior(steps));
+    let (smoothed, with_lag, filtered) = (
+        model.smooth(series).unwrap(),
+        model.smooth_with_lag_one(series).unwrap(),
+        model.filter(series).unwrap(),
+    );
+    let likelihoods = [
+        smoothed.log_likelihood,
+        filtered.log_likelihood,
+        model.log_likelihood(&[series]).unwrap(),
+    ];
+    let variables = |t: usize| Vec::from_iter(t * d..(t + 1) * d);
+    let lag_error = |t: usize| {
+        matrix_error(
+            with_lag.lag_one_covariance(t).unwrap(),
+            &oracle::pick(&expected.states.covariance, &variables(t + 1), &variables(t)),
+        )
+    };
+    let errors = [
+        error(&likelihoods, &[expected.log_likelihood; 3]),
+        estimates_error(&smoothed, &expected.states, 0..steps),
+        estimates_error(&with_lag, &expected.states, 0..steps),
+        0.01 * oracle::worst((0..steps - 1).map(lag_error)),
+        estimates_error(&filtered, &system.posterior(6).states, 5..6),
+        estimates_error(&filtered, &expected.states, steps - 1..steps),
+    ];
+    assert!(oracle::worst(errors) < tolerance, "{errors:?}");
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(40))]
+
+    #[test]
+    fn every_size_and_feature_matches_dense_algebra(seed: u64, d in 1..15_usize, m in 1..4_usize) {
+        check(&System::random(&mut Random::new(seed), d, m, 12), 1e-7);
+    }
+
+    #[test]
+    fn long_series_match_it_through_their_steady_states(seed: u64, d in 1..4_usize) {
+        let mut system = System::random(&mut Random::new(seed), d, 1, 90);
+        system.transition.iter_mut().flatten().flatten().for_each(|entry| *entry *= 0.6);
+        system.data[50][0] = f64::NAN;
+        check(&system, 1e-8);
+    }
+
+    #[test]
+    fn a_batch_and_the_online_filter_give_what_single_series_give(seed: u64, d in 1..6_usize) {
+        let system = System::random(&mut Random::new(seed), d, 2, 14);
+        let (model, first) = (model(&system), system.data.concat());
+        let (scaled, mut gappy) = (Vec::from_iter(first.iter().map(|cell| 1.0 - 2.0 * cell)), first.clone());
+        gappy[20..22].fill(f64::NAN);
+        let series = [&first, &gappy, &scaled].map(|cells| Series::new(cells, 2).unwrap());
+        for (together, &one) in model.smooth_all(&series)?.iter().zip(&series) {
+            let alone = model.smooth(one)?;
+            prop_assert!(error(together.mean(3), alone.mean(3)) < 1e-10 && error(&[together.log_likelihood], &[alone.log_likelihood]) < 1e-12);
+        }
+        let (mut online, filtered) = (OnlineFilter::new(&model), model.filter(series[0])?);
+        system.data.iter().try_for_each(|row| online.step(row, &[]))?;
+        prop_assert!(error(online.mean(), filtered.mean(13)) < 1e-12 && matrix_error(online.covariance(), &bridge::dense(filtered.covariance(13))) < 1e-12);
+
+        let stored: StoredModel = serde_json::from_str(&serde_json::to_string(&StoredModel::from(model.parameters()))?)?;
+        prop_assert_eq!(&stored.to_parameters()?, model.parameters());
+    }
+
+    #[test]
+    fn a_forecast_gives_the_next_cell_its_innovation(seed: u64) {
+        let mut system = System::random(&mut Random::new(seed), 3, 2, 10);
+        system.data[9][0] = 1.5;
+        let (model, cells) = (model(&system), system.data.concat());
+        let forecast = model.forecast(Series::new(&cells[..18], 2)?, 1)?;
+        let innovation = (1.5 - forecast.mean(0)[0]) / forecast.covariance(0)[(0, 0)].sqrt();
+        prop_assert!((model.filter(Series::new(&cells, 2)?)?.innovations(9)[0] - innovation).abs() < 1e-9);
+    }
+}
+
+/// Given its first state, the filter of this moving average is unstable.
+#[test]
+fn a_noiseless_moving_average_that_is_not_invertible() {
+    let mut random = Random::new(0);
+    let system = System {
+        transition: vec![vec![vec![0.0, 0.0], vec![1.0, 0.0]]; 90],
+        loading: vec![vec![1.0], vec![0.0]],
+        process_noise: vec![vec![1.0]],
+        observation: vec![vec![vec![1.0, 2.0]]; 90],
+        observation_noise: vec![vec![0.0]],
+        intercepts: [vec![0.0; 2], vec![0.0]],
+        start: oracle::Normal {
+            mean: vec![0.0; 2],
+            covariance: vec![vec![1.0, 0.0], vec![0.0, 1.0]],
+        },
+        is_diffuse: false,
+        data: random.matrix(90, 1),
+    };
+    let (cells, expected) = (system.data.concat(), system.posterior(90));
+    let smoothed = model(&system).smooth(Series::new(&cells, 1).unwrap()).unwrap();
+    assert!(error(&[smoothed.log_likelihood], &[expected.log_likelihood]) < 1e-9);
+    assert!(
+        error(
+            &Vec::from_iter((0..90).flat_map(|t| smoothed.mean(t)).copied()),
+            &expected.states.mean
+        ) < 1e-7
+    );
+}
+
+#[test]
+fn posterior_draws_have_the_posterior_moments() {
+    let system = System::random(&mut Random::new(3), 2, 1, 8);
+    let (cells, expected) = (system.data.concat(), system.posterior(8).states);
+    let draws = model(&system)
+        .sample_states(&mut random::seeded(0), Series::new(&cells, 1).unwrap(), 8000)
+        .unwrap();
+    let found =
+        oracle::moments(&draws.iter().map(|draw| bridge::dense(draw.as_ref()).concat()).collect());
+    assert!(error(&found.covariance.concat(), &expected.covariance.concat()) < 0.06);
+    assert!((0..16).all(
+        |i| (found.mean[i] - expected.mean[i]).abs() < 0.05 * expected.covariance[i][i].sqrt()
+    ));
+}
+
+#[test]
+fn a_diffuse_state_is_unknown_until_it_is_determined() {
+    let trend = Parameters::new(
+        mat![[1.0, 1.0], [0.0, 1.0]],
+        mat![[1.0, 0.0]],
+        mat![[0.1, 0.0], [0.0, 0.1]],
+        mat![[2.0]],
+    );
+    let model = Model::new(trend).unwrap();
+    let filtered = model.filter(Series::new(&[3.0, 5.0], 1).unwrap()).unwrap();
+    assert_eq!((filtered.mean(0)[0], filtered.covariance(0)[(0, 0)]), (3.0, 2.0));
+    assert!(
+        filtered.mean(0)[1].is_nan()
+            && filtered.covariance(0)[(1, 1)].is_nan()
+            && filtered.innovations(1)[0].is_nan()
+    );
+    assert!(error(filtered.mean(1), &[5.0, 2.0]) < 1e-14);
+    assert!(
+        model
+            .smooth(Series::new(&[3.0, f64::NAN], 1).unwrap())
+            .unwrap_err()
+            .to_string()
+            .contains("diffuse state 2")
+    );
+}
+
+#[test]
+fn bad_models_and_data_are_named() {
+    let level = || {
+        Parameters::new(mat![[1.0]], mat![[1.0], [2.0]], mat![[1.0]], mat![[0.0, 0.0], [0.0, 0.0]])
+    };
+    let message = |parameters| Model::new(parameters).unwrap_err().to_string();
+    assert!(
+        message(Parameters { process_noise: mat![[-1.0]].into(), ..level() })
+            .starts_with("process_noise is not a covariance")
+    );
+    assert!(
+        message(Parameters { observation_noise: mat![[1.0]].into(), ..level() })
+            .starts_with("observation_noise is 1 by 1")
+    );
+    assert!(
+        message(Parameters { initial_covariance: Start::All(StateStart::Stationary), ..level() })
+            .contains("stationary")
+    );
+
+    let model = Model::new(level()).unwrap();
+    let contradiction = model.smooth(Series::new(&[1.0, 2.0, 3.0, 6.5], 2).unwrap()).unwrap_err();
+    assert!(
+        matches!(contradiction, Error::Contradiction { row: 1, variable } if variable.index == 1)
+    );
+    assert!(
+        model
+            .chain(Series::new(&[1.0, 2.0], 2).unwrap())
+            .unwrap_err()
+            .to_string()
+            .contains("observation_noise is singular")
+    );
+    assert!(
+        model
+            .log_likelihood(&[Series::new(&[f64::INFINITY, f64::NAN, 1.0, 2.0], 2).unwrap()])
+            .is_err()
+    );
+}
