@@ -64,6 +64,13 @@ impl Report {
         Ok(())
     }
 
+    pub(crate) fn writes(&self, path: &Path) -> bool {
+        self.common
+            .output
+            .iter()
+            .any(|output| std::path::absolute(output).ok() == std::path::absolute(path).ok())
+    }
+
     pub(crate) fn finish_reading(&mut self) {
         self.lap("read");
     }

@@ -49,7 +49,6 @@ pub struct Estimates {
     pub(crate) means: Vec<f64>,
     pub(crate) covariances: Arc<Blocks>,
     pub(crate) lag_one: Option<Blocks>,
-    pub(crate) innovations: Vec<f64>,
 }
 
 impl Estimates {
@@ -76,13 +75,5 @@ impl Estimates {
     /// After [`crate::Model::smooth_with_lag_one`]: Cov(x(t+1), x(t)), for any row but the last.
     pub fn lag_one_covariance(&self, t: usize) -> Option<MatRef<'_, f64>> {
         self.lag_one.as_ref().filter(|blocks| t < blocks.home.len()).map(|blocks| blocks.view(t))
-    }
-
-    /// After filtering: each cell's error of prediction from all earlier cells, in column order,
-    /// over its standard deviation. It is NaN for a cell that is missing, already determined, or
-    /// spent on a diffuse state.
-    pub fn innovations(&self, t: usize) -> &[f64] {
-        let channels = self.innovations.len() / self.steps();
-        &self.innovations[t * channels..(t + 1) * channels]
     }
 }

@@ -19,7 +19,7 @@ impl Model {
         Ok(totals.iter().sum())
     }
 
-    /// The state at each row given the rows up to it, and the standardised innovations.
+    /// The state at each row given the rows up to it.
     pub fn filter(&self, series: Series) -> Result<Estimates, Error> {
         Ok(self.filter_all(&[series])?.remove(0))
     }
@@ -41,6 +41,15 @@ impl Model {
     pub fn smooth_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
         self.ensure_room(series)?;
         self.by_groups(series, |group| Ok(engine::smooth(self, group, None)?.into_estimates()))
+    }
+
+    /// For each series, row by row: each cell's error of prediction from all earlier cells, in column
+    /// order, over its standard deviation. It is NaN for a cell that is missing, already determined,
+    /// or spent on a diffuse state.
+    pub fn innovations(&self, series: &[Series]) -> Result<Vec<Vec<f64>>, Error> {
+        self.by_groups(series, |group| {
+            Ok(engine::forward(self, group, Keep::Innovations)?.innovations)
+        })
     }
 
     /// As [`Model::smooth`], with the covariance between each row's state and the next.

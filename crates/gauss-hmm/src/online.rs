@@ -6,7 +6,8 @@ use gauss_core::faer::MatRef;
 use crate::engine::{Forward, Rows};
 use crate::{Model, Series};
 
-/// A filter that takes one row at a time. With up to 12 states, a step allocates nothing.
+/// A filter that takes one row at a time. A step allocates nothing, though beyond 12 states faer may
+/// keep a buffer for its products.
 ///
 /// ```
 /// use gauss_core::faer::mat;

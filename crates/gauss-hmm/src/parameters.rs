@@ -107,7 +107,8 @@ impl Key {
         (Self::InitialCovariance, "initial_covariance"),
     ];
 
-    pub(crate) fn is_covariance(self) -> bool {
+    /// Whether it holds a covariance, which is symmetric.
+    pub fn is_covariance(self) -> bool {
         matches!(self, Self::ProcessNoise | Self::ObservationNoise | Self::InitialCovariance)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gauss_core::Error;
 use gauss_core::faer::Mat;
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Key, Parameters, Start, StateStart, Varying};
 
@@ -13,7 +13,7 @@ use crate::{Key, Parameters, Start, StateStart, Varying};
 ///
 /// A number is a 1 by 1 matrix, and a list of matrices varies with time. A flat list is a vector,
 /// the diagonal of a covariance, or the one row or column that the other shapes call for.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StoredModel(BTreeMap<String, Value>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,33 @@ impl Serialize for StoredModel {
             .filter_map(|(_, name)| self.0.get_key_value(*name))
             .try_for_each(|(name, value)| map.serialize_entry(name, value))?;
         map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for StoredModel {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(BTreeMap::new()))
+    }
+}
+
+/// A derived map would let a repeated key replace the first in silence.
+impl<'de> de::Visitor<'de> for StoredModel {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object of matrices")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(name) = map.next_key::<String>()? {
+            let value = map
+                .next_value()
+                .map_err(|error| de::Error::custom(format!("in {name}, {error}")))?;
+            if self.0.insert(name.clone(), value).is_some() {
+                return Err(de::Error::custom(format!("the key {name} is given twice")));
+            }
+        }
+        Ok(self)
     }
 }
 

@@ -23,37 +23,59 @@ proptest! {
         let mut random = Random::new(seed);
         let (p, q) = (random.gaussian(n), random.gaussian(n));
         let entropy = 0.5 * n as f64 - p.log_density(&p.mean);
-        let trace: f64 = oracle::diagonal(&oracle::product(&oracle::invert(&q.covariance).0, &p.covariance)).iter().sum();
+        let trace: f64 =
+            oracle::diagonal(&oracle::product(&oracle::invert(&q.covariance).0, &p.covariance))
+                .iter()
+                .sum();
         let divergence = 0.5 * trace - q.log_density(&p.mean) - entropy;
         let (p, q) = (both_forms(&p), both_forms(&q));
         prop_assert!(error(&[p.0.entropy(), p.1.entropy()], &[entropy; 2]) < 1e-10);
-        prop_assert!(error(&[p.0.kl_divergence(&q.0)?, p.1.kl_divergence(&q.1)?], &[divergence; 2]) < 1e-9);
+        prop_assert!(
+            error(&[p.0.kl_divergence(&q.0)?, p.1.kl_divergence(&q.1)?], &[divergence; 2]) < 1e-9
+        );
     }
 
     #[test]
     fn affine_maps_move_the_moments(seed: u64) {
         let mut random = Random::new(seed);
         let (x, noise, a) = (random.gaussian(5), random.gaussian(3), random.matrix(3, 5));
-        let mean: Vec<f64> = oracle::apply(&a, &x.mean).iter().zip(&noise.mean).map(|(a, b)| a + b).collect();
-        let covariance = oracle::product(&oracle::product(&a, &x.covariance), &oracle::transpose(&a));
+        let mean: Vec<f64> =
+            oracle::apply(&a, &x.mean).iter().zip(&noise.mean).map(|(a, b)| a + b).collect();
+        let covariance =
+            oracle::product(&oracle::product(&a, &x.covariance), &oracle::transpose(&a));
         let (x, a) = (both_forms(&x), mat(&a));
-        for y in [x.0.affine(a.as_ref(), &noise.mean)?, x.1.affine(a.as_ref(), &noise.mean)?.to_covariance()?] {
-            prop_assert!(error(y.mean(), &mean) < 1e-10 && matrix_error(y.covariance(), &covariance) < 1e-10);
+        for y in [
+            x.0.affine(a.as_ref(), &noise.mean)?,
+            x.1.affine(a.as_ref(), &noise.mean)?.to_covariance()?,
+        ] {
+            prop_assert!(
+                error(y.mean(), &mean) < 1e-10 && matrix_error(y.covariance(), &covariance) < 1e-10
+            );
         }
         let noisy = x.0.affine_with_noise(a.as_ref(), &both_forms(&noise).0)?;
-        prop_assert!(matrix_error(noisy.covariance(), &oracle::add(&covariance, 1.0, &noise.covariance)) < 1e-12);
+        prop_assert!(
+            matrix_error(noisy.covariance(), &oracle::add(&covariance, 1.0, &noise.covariance))
+                < 1e-12
+        );
     }
 
     #[test]
     fn a_product_adds_log_densities_and_a_quotient_undoes_it(seed: u64) {
         let mut random = Random::new(seed);
-        let (p, q, x, y) = (random.gaussian(4), random.gaussian(4), random.vector(4), random.vector(4));
+        let (p, q, x, y) =
+            (random.gaussian(4), random.gaussian(4), random.vector(4), random.vector(4));
         let (first, second) = (both_forms(&p).1, both_forms(&q).1);
         let product = first.potential().product(second.potential())?;
-        prop_assert!(error(product.quotient(second.potential())?.vector(), first.potential().vector()) < 1e-12);
+        prop_assert!(
+            error(product.quotient(second.potential())?.vector(), first.potential().vector())
+                < 1e-12
+        );
         let product = product.normalize()?;
-        let expected = p.log_density(&x) + q.log_density(&x) - p.log_density(&y) - q.log_density(&y);
-        prop_assert!((product.log_density(&x)? - product.log_density(&y)? - expected).abs() < 1e-10);
+        let expected =
+            p.log_density(&x) + q.log_density(&x) - p.log_density(&y) - q.log_density(&y);
+        prop_assert!(
+            (product.log_density(&x)? - product.log_density(&y)? - expected).abs() < 1e-10
+        );
     }
 
     #[test]
@@ -61,7 +83,8 @@ proptest! {
         let normal = Random::new(seed).gaussian(4);
         let given = normal.condition(&[(1, 0.0), (2, 0.0)]).covariance;
         let (gaussian, information) = both_forms(&normal);
-        let found = [gaussian.partial_correlations()[(0, 3)], information.partial_correlations()[(3, 0)]];
+        let found =
+            [gaussian.partial_correlations()[(0, 3)], information.partial_correlations()[(3, 0)]];
         prop_assert!(error(&found, &[given[0][3] / (given[0][0] * given[3][3]).sqrt(); 2]) < 1e-9);
         let schur = schur_complement(gaussian.covariance(), &[3, 0])?;
         prop_assert!(matrix_error(schur.as_ref(), &oracle::pick(&given, &[3, 0], &[3, 0])) < 1e-11);
@@ -73,8 +96,11 @@ proptest! {
         let mut rows = random.matrix(6, 9);
         rows[4] = oracle::add(&vec![rows[1].clone()], 0.7, &vec![rows[2].clone()]).concat();
         let units: Vec<f64> = (0..6).map(|_| (15.0 * random.normal()).exp()).collect();
-        let matrix = Mat::from_fn(6, 6, |i, j| oracle::dot(&rows[i], &rows[j]) * (units[i] * units[j]));
-        let Err(Error::Singular { variables }) = Cholesky::new(matrix.as_ref()) else { panic!("not found singular") };
+        let matrix =
+            Mat::from_fn(6, 6, |i, j| oracle::dot(&rows[i], &rows[j]) * (units[i] * units[j]));
+        let Err(Error::Singular { variables }) = Cholesky::new(matrix.as_ref()) else {
+            panic!("not found singular")
+        };
         prop_assert_eq!(variables.iter().map(|v| v.index).collect::<Vec<_>>(), [1, 2, 4]);
     }
 }

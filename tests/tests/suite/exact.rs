@@ -30,11 +30,19 @@ proptest! {
     fn observing_equals_dense_conditioning(seed: u64) {
         let mut random = Random::new(seed);
         let problem = random.loopy_problem();
-        let mut observed: Vec<_> = (1..problem.potential.len()).map(|i| (i, random.normal())).collect();
+        let mut observed: Vec<_> =
+            (1..problem.potential.len()).map(|i| (i, random.normal())).collect();
         observed.retain(|_| random.index(0..3) == 0);
         let marginals = bridge::model(&problem).observe(observed.clone())?.marginals()?;
-        prop_assert!(moments_error(&marginals.nodes, &problem.normal().condition(&observed)) < 1e-11);
-        prop_assert!(observed.iter().all(|&(i, x)| marginals.nodes.mean()[i] == x && marginals.nodes.variance()[i] == 0.0));
+        prop_assert!(
+            moments_error(&marginals.nodes, &problem.normal().condition(&observed)) < 1e-11
+        );
+        prop_assert!(
+            observed
+                .iter()
+                .all(|&(i, x)| marginals.nodes.mean()[i] == x
+                    && marginals.nodes.variance()[i] == 0.0)
+        );
     }
 
     #[test]
@@ -45,7 +53,8 @@ proptest! {
         let units: Vec<f64> = expected.iter().map(|_| (40.0 * random.normal()).exp()).collect();
         problem.precision = rescaled(&problem.precision, &units);
         let variance = bridge::model(&problem).marginals()?.nodes.variance();
-        let restored: Vec<f64> = variance.iter().zip(&units).map(|(variance, unit)| variance * unit * unit).collect();
+        let restored: Vec<f64> =
+            variance.iter().zip(&units).map(|(variance, unit)| variance * unit * unit).collect();
         prop_assert!(error(&restored, &expected) < 1e-12);
     }
 
@@ -56,16 +65,22 @@ proptest! {
         matrix.add_triplet(0, 0, 1.0);
         for (i, j) in random.graph(nodes, nodes) {
             let weight = (2.0 * random.normal()).exp();
-            [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)].iter().for_each(|&(i, j, sign)| matrix.add_triplet(i, j, sign * weight));
+            [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)]
+                .iter()
+                .for_each(|&(i, j, sign)| matrix.add_triplet(i, j, sign * weight));
         }
         let units: Vec<f64> = (0..nodes).map(|_| (10.0 * random.normal()).exp()).collect();
         let model = scalar_model(&rescaled(&matrix.to_csr(), &units));
         let components = model.graph().components();
         let free: Vec<usize> = (0..nodes).filter(|&i| components[i] != components[0]).collect();
-        for verdict in [model.marginals().map(drop), Factor::new(&model).map(drop), model.certify().map(drop)] {
+        for verdict in
+            [model.marginals().map(drop), Factor::new(&model).map(drop), model.certify().map(drop)]
+        {
             match verdict {
                 Ok(()) => prop_assert!(free.is_empty()),
-                Err(Error::Singular { variables }) => prop_assert_eq!(&variables.iter().map(|v| v.index).collect::<Vec<_>>(), &free),
+                Err(Error::Singular { variables }) => {
+                    prop_assert_eq!(&variables.iter().map(|v| v.index).collect::<Vec<_>>(), &free)
+                }
                 Err(other) => prop_assert!(false, "{other}"),
             }
         }

@@ -112,6 +112,7 @@ fn an_arma_model_has_no_observation_noise() {
             Free::Entry(Key::Transition, 0, 0),
             Free::Entry(Key::Observation, 0, 1),
             Free::All(Key::ProcessNoise),
+            Free::All(Key::ObservationIntercept),
         ],
     );
 }

@@ -51,13 +51,27 @@ proptest! {
     #![proptest_config(crate::seeded(200))]
 
     #[test]
-    fn any_penalty_is_certified_on_any_shape(seed: u64, count in 3..40_usize, p in 1..30_usize, penalize_diagonal: bool, digits in 2..9) {
+    fn any_penalty_is_certified_on_any_shape(
+        seed: u64, count in 3..40_usize, p in 1..30_usize, penalize_diagonal: bool, digits in 2..9,
+    ) {
         let mut random = Random::new(seed);
-        let (rows, penalty, tolerance) = (rows(&mut random, count, p), (random.normal() - 2.0).exp(), 0.1_f64.powi(digits));
-        let lasso = GraphicalLasso { raw_scale: true, penalize_diagonal, tolerance, ..GraphicalLasso::with_penalty(penalty) };
-        let (fit, covariance) = (lasso.fit(&moments_of(&rows)).unwrap(), oracle::moments(&rows).covariance);
+        let (rows, penalty, tolerance) =
+            (rows(&mut random, count, p), (random.normal() - 2.0).exp(), 0.1_f64.powi(digits));
+        let lasso = GraphicalLasso {
+            raw_scale: true,
+            penalize_diagonal,
+            tolerance,
+            ..GraphicalLasso::with_penalty(penalty)
+        };
+        let (fit, covariance) =
+            (lasso.fit(&moments_of(&rows)).unwrap(), oracle::moments(&rows).covariance);
         if digits > 3 {
-            let objective = check(&fit, &covariance, &oracle::matrix(p, p, |i, j| f64::from(i != j || penalize_diagonal) * penalty), tolerance);
+            let objective = check(
+                &fit,
+                &covariance,
+                &oracle::matrix(p, p, |i, j| f64::from(i != j || penalize_diagonal) * penalty),
+                tolerance,
+            );
             prop_assert!((objective - fit.objective).abs() < 1e-8);
         }
         prop_assert!(fit.kkt <= tolerance);
@@ -67,14 +81,27 @@ proptest! {
     fn a_matrix_of_penalties_frees_and_forbids(seed: u64, p in 2..15_usize) {
         let mut random = Random::new(seed);
         let rows = rows(&mut random, 25, p);
-        let drawn = oracle::matrix(p, p, |i, j| [0.0, 0.05, 0.5, f64::INFINITY][random.index(0..3 + usize::from(i != j))]);
+        let drawn = oracle::matrix(p, p, |i, j| {
+            [0.0, 0.05, 0.5, f64::INFINITY][random.index(0..3 + usize::from(i != j))]
+        });
         let penalty = oracle::matrix(p, p, |i, j| drawn[i.max(j)][i.min(j)]);
-        let lasso = GraphicalLasso { penalty: Penalty::Matrix(mat(&penalty)), raw_scale: true, ..GraphicalLasso::default() };
-        check(&lasso.fit(&moments_of(&rows)).unwrap(), &oracle::moments(&rows).covariance, &penalty, 1e-7);
+        let lasso = GraphicalLasso {
+            penalty: Penalty::Matrix(mat(&penalty)),
+            raw_scale: true,
+            ..GraphicalLasso::default()
+        };
+        check(
+            &lasso.fit(&moments_of(&rows)).unwrap(),
+            &oracle::moments(&rows).covariance,
+            &penalty,
+            1e-7,
+        );
     }
 
     #[test]
-    fn a_given_graph_matches_the_sample_on_its_edges(seed: u64, p in 2..20_usize, density in 1..5_usize) {
+    fn a_given_graph_matches_the_sample_on_its_edges(
+        seed: u64, p in 2..20_usize, density in 1..5_usize,
+    ) {
         let mut random = Random::new(seed);
         let (rows, edges) = (rows(&mut random, p / 2 + 8, p), random.graph(p, density * p / 2));
         let is_free = |i: usize, j: usize| i == j || edges.contains(&(i.min(j), i.max(j)));
@@ -84,15 +111,25 @@ proptest! {
     }
 
     #[test]
-    fn an_indefinite_matrix_is_solved_or_refuted(seed: u64, p in 3..12_usize, penalty in 0.02..0.5_f64) {
+    fn an_indefinite_matrix_is_solved_or_refuted(
+        seed: u64, p in 3..12_usize, penalty in 0.02..0.5_f64,
+    ) {
         let mut random = Random::new(seed);
         let drawn = oracle::matrix(p, p, |_, _| (0.6 * random.normal()).tanh());
-        let matrix = oracle::matrix(p, p, |i, j| if i == j { 1.0 } else { drawn[i.max(j)][i.min(j)] });
-        match GraphicalLasso::with_penalty(penalty).fit(&Moments::from_covariance(mat(&matrix), None)?) {
+        let matrix =
+            oracle::matrix(p, p, |i, j| if i == j { 1.0 } else { drawn[i.max(j)][i.min(j)] });
+        match GraphicalLasso::with_penalty(penalty)
+            .fit(&Moments::from_covariance(mat(&matrix), None)?)
+        {
             Ok(fit) => _ = check(&fit, &matrix, &on_correlation_scale(&matrix, penalty), 1e-7),
             Err(failure) => {
-                prop_assert!(matches!(failure, Failure::Invalid(Error::NoSolution { .. })), "{failure}");
-                let shrunk = oracle::matrix(p, p, |i, j| matrix[i][j] - f64::from(i != j) * matrix[i][j].clamp(-penalty, penalty));
+                prop_assert!(
+                    matches!(failure, Failure::Invalid(Error::NoSolution { .. })),
+                    "{failure}"
+                );
+                let shrunk = oracle::matrix(p, p, |i, j| {
+                    matrix[i][j] - f64::from(i != j) * matrix[i][j].clamp(-penalty, penalty)
+                });
                 prop_assert!(oracle::eigenvalues(&shrunk)[0] < 0.0);
             }
         }
@@ -103,15 +140,31 @@ proptest! {
         let mut random = Random::new(seed);
         let mut rows = rows(&mut random, 12, 6);
         let fit = GraphicalLasso::with_penalty(0.2).fit(&moments_of(&rows)).unwrap();
-        let joint = Normal { mean: fit.gaussian.mean().to_vec(), covariance: oracle::invert(&bridge::precision(fit.model())).0 };
-        rows.iter_mut().flat_map(|row| &mut row[1..]).filter(|_| random.index(0..3) == 0).for_each(|cell| *cell = f64::NAN);
-        let (densities, prediction) = (fit.gaussian.log_densities(mat(&rows).as_ref())?, fit.gaussian.predict(mat(&rows).as_ref())?);
+        let joint = Normal {
+            mean: fit.gaussian.mean().to_vec(),
+            covariance: oracle::invert(&bridge::precision(fit.model())).0,
+        };
+        rows.iter_mut()
+            .flat_map(|row| &mut row[1..])
+            .filter(|_| random.index(0..3) == 0)
+            .for_each(|cell| *cell = f64::NAN);
+        let (densities, prediction) = (
+            fit.gaussian.log_densities(mat(&rows).as_ref())?,
+            fit.gaussian.predict(mat(&rows).as_ref())?,
+        );
         for (i, row) in rows.iter().enumerate() {
-            let observed: Vec<_> = row.iter().copied().enumerate().filter(|cell| !cell.1.is_nan()).collect();
-            let ((columns, values), given): ((Vec<_>, Vec<_>), _) = (observed.iter().copied().unzip(), joint.condition(&observed));
-            prop_assert!((densities[i] - joint.marginal(&columns).log_density(&values)).abs() < 1e-10);
+            let observed: Vec<_> =
+                row.iter().copied().enumerate().filter(|cell| !cell.1.is_nan()).collect();
+            let ((columns, values), given): ((Vec<_>, Vec<_>), _) =
+                (observed.iter().copied().unzip(), joint.condition(&observed));
+            prop_assert!(
+                (densities[i] - joint.marginal(&columns).log_density(&values)).abs() < 1e-10
+            );
             prop_assert!(error(&bridge::dense(prediction.mean.as_ref())[i], &given.mean) < 1e-10);
-            prop_assert!((0..6).all(|j| (prediction.variance[(i, j)] - given.covariance[j][j]).abs() < 1e-10));
+            prop_assert!(
+                (0..6)
+                    .all(|j| (prediction.variance[(i, j)] - given.covariance[j][j]).abs() < 1e-10)
+            );
         }
     }
 }

@@ -30,13 +30,17 @@ proptest! {
         // Multiples of 2⁻¹⁰ stay exact under the offset.
         let mut random = Random::new(seed);
         let rows = oracle::matrix(count, 3, |_, _| (1024.0 * random.normal()).round() / 1024.0);
-        let (shifted, cut) = (mat(&oracle::matrix(count, 3, |i, j| rows[i][j] + 1e12)), random.index(0..count));
+        let (shifted, cut) =
+            (mat(&oracle::matrix(count, 3, |i, j| rows[i][j] + 1e12)), random.index(0..count));
         let (mut first, mut second) = (Accumulator::new(3), Accumulator::new(3));
         first.push(shifted.subrows(0, cut))?;
         second.push(shifted.subrows(cut, count - cut))?;
         first.merge(&second)?;
         for moments in [first.finish()?, Moments::from_rows(shifted.as_ref())?] {
-            prop_assert!(matrix_error(moments.covariance().as_ref(), &oracle::moments(&rows).covariance) < 1e-12);
+            prop_assert!(
+                matrix_error(moments.covariance().as_ref(), &oracle::moments(&rows).covariance)
+                    < 1e-12
+            );
         }
     }
 
@@ -44,12 +48,24 @@ proptest! {
     fn the_likelihood_estimate_is_a_fixed_point_of_dense_conditioning(seed: u64) {
         let rows = with_gaps(seed);
         let moments = estimate(&rows, None)?;
-        let fitted = Normal { mean: moments.mean().to_vec(), covariance: dense(moments.covariance().as_ref()) };
-        let given = |row: &Vec<f64>| fitted.condition(&Vec::from_iter(row.iter().copied().enumerate().filter(|cell| !cell.1.is_nan())));
+        let fitted = Normal {
+            mean: moments.mean().to_vec(),
+            covariance: dense(moments.covariance().as_ref()),
+        };
+        let given = |row: &Vec<f64>| {
+            fitted.condition(&Vec::from_iter(
+                row.iter().copied().enumerate().filter(|cell| !cell.1.is_nan()),
+            ))
+        };
         let filled = oracle::moments(&rows.iter().map(|row| given(row).mean).collect());
-        let covariance = rows.iter().fold(filled.covariance, |sum, row| oracle::add(&sum, 1.0 / 60.0, &given(row).covariance));
+        let covariance = rows.iter().fold(filled.covariance, |sum, row| {
+            oracle::add(&sum, 1.0 / 60.0, &given(row).covariance)
+        });
         prop_assert_eq!(moments.missing(), Some(Missing::MaximumLikelihood));
-        prop_assert!(error(&fitted.mean, &filled.mean) < 1e-8 && error(&fitted.covariance.concat(), &covariance.concat()) < 1e-8);
+        prop_assert!(
+            error(&fitted.mean, &filled.mean) < 1e-8
+                && error(&fitted.covariance.concat(), &covariance.concat()) < 1e-8
+        );
     }
 
     #[test]
@@ -57,10 +73,19 @@ proptest! {
         let rows = with_gaps(seed);
         let complete = |columns: &[usize]| {
             let picked = oracle::pick(&rows, &Vec::from_iter(0..60), columns);
-            oracle::moments(&picked.into_iter().filter(|row| row.iter().all(|cell| !cell.is_nan())).collect()).covariance
+            oracle::moments(
+                &picked.into_iter().filter(|row| row.iter().all(|cell| !cell.is_nan())).collect(),
+            )
+            .covariance
         };
-        prop_assert!(matrix_error(estimate(&rows, Some(Missing::Drop))?.covariance().as_ref(), &complete(&[0, 1, 2, 3])) < 1e-12);
-        let (pair, found) = (complete(&[1, 3]), estimate(&rows, Some(Missing::Pairwise))?.correlation());
+        prop_assert!(
+            matrix_error(
+                estimate(&rows, Some(Missing::Drop))?.covariance().as_ref(),
+                &complete(&[0, 1, 2, 3])
+            ) < 1e-12
+        );
+        let (pair, found) =
+            (complete(&[1, 3]), estimate(&rows, Some(Missing::Pairwise))?.correlation());
         prop_assert!((found[(1, 3)] - pair[0][1] / (pair[0][0] * pair[1][1]).sqrt()).abs() < 1e-12);
     }
 }

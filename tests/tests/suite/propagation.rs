@@ -34,7 +34,9 @@ proptest! {
         let model = bridge::model(&problem);
         for schedule in LOOPY {
             let beliefs = BeliefPropagation::new(&model, scheduled(schedule))?.run().unwrap();
-            prop_assert!(moments_error(&beliefs.into_marginals().unwrap().nodes, &problem.normal()) < 1e-12);
+            prop_assert!(
+                moments_error(&beliefs.into_marginals().unwrap().nodes, &problem.normal()) < 1e-12
+            );
         }
     }
 
@@ -43,12 +45,18 @@ proptest! {
         let model = bridge::model(&Random::new(seed).loopy_problem());
         let version = if about_sender { Version::AboutSender } else { Version::AboutReceiver };
         let message = |damping, sweeps| {
-            let mut propagation = BeliefPropagation::new(&model, Options { damping, version, ..Options::textbook() }).unwrap();
+            let mut propagation =
+                BeliefPropagation::new(&model, Options { damping, version, ..Options::textbook() })
+                    .unwrap();
             (0..sweeps).for_each(|_| propagation.sweep().unwrap());
             let message = propagation.message(2, 0).unwrap();
             [message.vector().to_vec(), dense(message.precision()).concat()].concat()
         };
-        let mixed: Vec<f64> = message(0.0, 0).iter().zip(message(0.0, 1)).map(|(old, new)| 0.3 * old + 0.7 * new).collect();
+        let mixed: Vec<f64> = message(0.0, 0)
+            .iter()
+            .zip(message(0.0, 1))
+            .map(|(old, new)| 0.3 * old + 0.7 * new)
+            .collect();
         prop_assert!(error(&message(0.3, 1), &mixed) < 1e-13);
     }
 
@@ -59,12 +67,16 @@ proptest! {
         let model = bridge::model(&problem);
         let version = if about_sender { Version::AboutSender } else { Version::AboutReceiver };
         for schedule in LOOPY {
-            let mut propagation = BeliefPropagation::new(&model, Options { version, ..scheduled(schedule) })?;
+            let mut propagation =
+                BeliefPropagation::new(&model, Options { version, ..scheduled(schedule) })?;
             propagation.run().unwrap();
             for scale in [1.0, 0.0, 1.0, 1e-30, 1e6] {
-                problem.potential = random.vector(problem.potential.len()).iter().map(|h| scale * h).collect();
+                problem.potential =
+                    random.vector(problem.potential.len()).iter().map(|h| scale * h).collect();
                 propagation.set_potential(problem.potential.clone())?;
-                prop_assert!(error(propagation.run().unwrap().mean(), &problem.normal().mean) < 1e-8);
+                prop_assert!(
+                    error(propagation.run().unwrap().mean(), &problem.normal().mean) < 1e-8
+                );
             }
         }
     }

@@ -51,7 +51,7 @@ proptest! {
     #![proptest_config(crate::seeded(40))]
 
     #[test]
-    fn every_size_and_feature_matches_dense_algebra(seed: u64, d in 1..15_usize, m in 1..4_usize) {
+    fn every_size_and_feature_matches_dense_algebra(seed: u64, d in 1..17_usize, m in 1..6_usize) {
         check(&System::random(&mut Random::new(seed), d, m, 12), 1e-7);
     }
 
@@ -67,18 +67,27 @@ proptest! {
     fn a_batch_and_the_online_filter_give_what_single_series_give(seed: u64, d in 1..6_usize) {
         let system = System::random(&mut Random::new(seed), d, 2, 14);
         let (model, first) = (model(&system), system.data.concat());
-        let (scaled, mut gappy) = (Vec::from_iter(first.iter().map(|cell| 1.0 - 2.0 * cell)), first.clone());
+        let (scaled, mut gappy) =
+            (Vec::from_iter(first.iter().map(|cell| 1.0 - 2.0 * cell)), first.clone());
         gappy[20..22].fill(f64::NAN);
         let series = [&first, &gappy, &scaled].map(|cells| Series::new(cells, 2).unwrap());
         for (together, &one) in model.smooth_all(&series)?.iter().zip(&series) {
             let alone = model.smooth(one)?;
-            prop_assert!(error(together.mean(3), alone.mean(3)) < 1e-10 && error(&[together.log_likelihood], &[alone.log_likelihood]) < 1e-12);
+            prop_assert!(
+                error(together.mean(3), alone.mean(3)) < 1e-10
+                    && error(&[together.log_likelihood], &[alone.log_likelihood]) < 1e-12
+            );
         }
         let (mut online, filtered) = (OnlineFilter::new(&model), model.filter(series[0])?);
         system.data.iter().try_for_each(|row| online.step(row, &[]))?;
-        prop_assert!(error(online.mean(), filtered.mean(13)) < 1e-12 && matrix_error(online.covariance(), &bridge::dense(filtered.covariance(13))) < 1e-12);
+        prop_assert!(
+            error(online.mean(), filtered.mean(13)) < 1e-12
+                && matrix_error(online.covariance(), &bridge::dense(filtered.covariance(13)))
+                    < 1e-12
+        );
 
-        let stored: StoredModel = serde_json::from_str(&serde_json::to_string(&StoredModel::from(model.parameters()))?)?;
+        let stored: StoredModel =
+            serde_json::from_str(&serde_json::to_string(&StoredModel::from(model.parameters()))?)?;
         prop_assert_eq!(&stored.to_parameters()?, model.parameters());
     }
 
@@ -89,7 +98,9 @@ proptest! {
         let (model, cells) = (model(&system), system.data.concat());
         let forecast = model.forecast(Series::new(&cells[..18], 2)?, 1)?;
         let innovation = (1.5 - forecast.mean(0)[0]) / forecast.covariance(0)[(0, 0)].sqrt();
-        prop_assert!((model.filter(Series::new(&cells, 2)?)?.innovations(9)[0] - innovation).abs() < 1e-9);
+        prop_assert!(
+            (model.innovations(&[Series::new(&cells, 2)?])?[0][18] - innovation).abs() < 1e-9
+        );
     }
 }
 
@@ -151,7 +162,7 @@ fn a_diffuse_state_is_unknown_until_it_is_determined() {
     assert!(
         filtered.mean(0)[1].is_nan()
             && filtered.covariance(0)[(1, 1)].is_nan()
-            && filtered.innovations(1)[0].is_nan()
+            && model.innovations(&[Series::new(&[3.0, 5.0], 1).unwrap()]).unwrap()[0][1].is_nan()
     );
     assert!(error(filtered.mean(1), &[5.0, 2.0]) < 1e-14);
     assert!(
@@ -199,4 +210,51 @@ fn bad_models_and_data_are_named() {
             .log_likelihood(&[Series::new(&[f64::INFINITY, f64::NAN, 1.0, 2.0], 2).unwrap()])
             .is_err()
     );
+}
+
+#[test]
+fn a_long_leading_gap_changes_only_the_constant_of_the_likelihood() {
+    let parameters = Parameters::new(
+        mat![[0.9, 0.1], [0.2, 0.3]],
+        mat![[1.0, 0.0]],
+        mat![[1.0, 0.0], [0.0, 1.0]],
+        mat![[1.0]],
+    );
+    let (model, cells) = (Model::new(parameters).unwrap(), Random::new(0).vector(20));
+    let late = [vec![f64::NAN; 100], cells.clone()].concat();
+    let [direct, delayed] =
+        [&cells, &late].map(|cells| model.smooth(Series::new(cells, 1).unwrap()).unwrap());
+    assert!((delayed.log_likelihood - direct.log_likelihood + 100.0 * 0.25_f64.ln()).abs() < 1e-9);
+    assert!(
+        error(delayed.mean(100), direct.mean(0)) < 1e-10
+            && matrix_error(delayed.covariance(100), &bridge::dense(direct.covariance(0))) < 1e-10
+    );
+    // Under a flat prior, the mean a step earlier is A⁻¹ times this one.
+    assert!(
+        error(
+            &oracle::apply(&vec![vec![0.9, 0.1], vec![0.2, 0.3]], delayed.mean(97)),
+            delayed.mean(98)
+        ) < 1e-9
+    );
+}
+
+/// As the sensors' noise w shrinks, so does every variance, in proportion.
+#[test]
+fn precise_sensors_keep_their_digits_or_are_refused() {
+    let mut cells = Random::new(1).vector(80);
+    [9, 22, 23, 40, 57].into_iter().for_each(|at| cells[at] = f64::NAN);
+    let variances = |w: f64| {
+        let tracker = Parameters::new(
+            mat![[1.0, 1.0], [0.0, 1.0]],
+            mat![[1.0, 0.0], [1.0, 1.0]],
+            mat![[1.0]],
+            mat![[w, 0.0], [0.0, w]],
+        );
+        let smoothed =
+            Model::new(Parameters { noise_loading: Some(mat![[0.5], [1.0]].into()), ..tracker })?
+                .smooth(Series::new(&cells, 2)?)?;
+        Ok::<_, Error>(Vec::from_iter((0..40).map(|t| smoothed.covariance(t)[(1, 1)] / w)))
+    };
+    assert!(error(&variances(1e-10).unwrap(), &variances(1e-7).unwrap()) < 1e-4);
+    assert!(variances(1e-16).unwrap_err().to_string().contains("exactly 0"));
 }

@@ -19,7 +19,8 @@ proptest! {
         for node in 0..problem.sizes.len() {
             let own = problem.variables(node);
             let vector = own.iter().map(|&i| problem.potential[i]).collect();
-            builder.add_node(node, &Potential::new(vector, mat(&oracle::pick(&dense, &own, &own)))?)?;
+            builder
+                .add_node(node, &Potential::new(vector, mat(&oracle::pick(&dense, &own, &own)))?)?;
         }
         for (a, b) in model.graph().edges() {
             let (rows, columns) = (problem.variables(b), problem.variables(a));
@@ -27,13 +28,23 @@ proptest! {
                 builder.add_coupling(b, a, mat(&oracle::pick(&dense, &rows, &columns)).as_ref())?;
             } else {
                 let both = [&rows[..], &columns].concat();
-                let across = |i: usize, j: usize| f64::from((i < rows.len()) != (j < rows.len())) * dense[both[i]][both[j]];
-                builder.add_edge(b, a, &Potential::new(vec![0.0; both.len()], mat(&oracle::matrix(both.len(), both.len(), across)))?)?;
+                let across = |i: usize, j: usize| {
+                    f64::from((i < rows.len()) != (j < rows.len())) * dense[both[i]][both[j]]
+                };
+                builder.add_edge(
+                    b,
+                    a,
+                    &Potential::new(
+                        vec![0.0; both.len()],
+                        mat(&oracle::matrix(both.len(), both.len(), across)),
+                    )?,
+                )?;
             }
         }
         prop_assert_eq!(&builder.build()?, &model);
         prop_assert_eq!(&model.to_sparse(), &problem.precision);
-        let stored: StoredModel = serde_json::from_str(&serde_json::to_string(&StoredModel::from(&model))?)?;
+        let stored: StoredModel =
+            serde_json::from_str(&serde_json::to_string(&StoredModel::from(&model))?)?;
         prop_assert_eq!(stored.to_model()?.with_names(model.names().clone())?, model);
     }
 
@@ -43,8 +54,12 @@ proptest! {
         let edges = random.graph(30, 50);
         let problem = random.problem(vec![1; 30], &edges);
         let j = problem.dense();
-        let walks = oracle::matrix(30, 30, |a, b| f64::from(a != b) * j[a][b].abs() / (j[a][a] * j[b][b]).sqrt());
-        prop_assert!((bridge::model(&problem).walk_radius()? - oracle::eigenvalues(&walks)[29]).abs() < 5e-4);
+        let walks = oracle::matrix(30, 30, |a, b| {
+            f64::from(a != b) * j[a][b].abs() / (j[a][a] * j[b][b]).sqrt()
+        });
+        prop_assert!(
+            (bridge::model(&problem).walk_radius()? - oracle::eigenvalues(&walks)[29]).abs() < 5e-4
+        );
     }
 
     #[test]
@@ -54,7 +69,10 @@ proptest! {
         let problem = random.problem(vec![1; 7], &edges);
         let covariance = problem.normal().condition(&[(2, 0.0), (3, 0.0)]).covariance;
         let is_zero = covariance[0][6].abs() + covariance[1][6].abs() < 1e-13;
-        prop_assert_eq!(bridge::model(&problem).graph().separates(&[0, 1], &[6], &[2, 3])?, is_zero);
+        prop_assert_eq!(
+            bridge::model(&problem).graph().separates(&[0, 1], &[6], &[2, 3])?,
+            is_zero
+        );
     }
 }
 

@@ -1,20 +1,20 @@
 //! The smoother.
 //!
 //! Going back, r and N sum up what later rows say of the state: its mean is a + Pr, and its
-//! covariance P − PNP. Before δ was folded in, it is rescaled to have mean 0 and variance I given
-//! the rows up to the fold. The columns of X then get an r of their own, and B = NX carries the
-//! later rows' effect on the covariance of δ with the states.
+//! covariance P − PNP. The rows before δ was folded in need the further terms of `unfolded`.
 
 use gauss_core::Error;
-use gauss_core::kernel::{Fixed, Size};
+use gauss_core::kernel::Size;
 
-use super::detail::{Detail, Disturbance};
+use super::cruise::Cruise;
+use super::detail::Detail;
 use super::forward::{self, Shared};
-use super::kernels::{self, add_outer, add_scaled, combine, dot};
+use super::kernels::{self, add_scaled, combine, dot};
 use super::record::{Keep, Record};
 use super::sensors::{Bank, Rows};
 use super::steady::Watch;
-use super::with_padded_size;
+use super::unfolded::add_delta_terms;
+use super::{blocked, careful, with_padded_size};
 use crate::{Model, Series};
 
 type Listener<'a> = Option<&'a mut dyn FnMut(&Detail)>;
@@ -31,54 +31,67 @@ pub(crate) fn smooth(
     let is_plain = series.len() == 1
         && model.packed.is_invariant
         && backward.shared.sensors.is_direct()
-        && listener.is_none();
+        && listener.is_none()
+        && record.least_share.is_none();
     let apart = backward.apart;
     with_padded_size!(model.packed.size, size => backward.run(size, if is_plain { apart } else { steps }, &mut record, &mut listener));
+    let is_finite = |t: usize| record.covariances.get(t).iter().all(|entry| entry.is_finite());
+    if !record.rebasings.is_empty() && !is_finite(0) {
+        return Err(Error::Invalid(
+            "the states' variances overflow in the gap before the data begin: drop those rows"
+                .into(),
+        ));
+    }
     Ok(record)
 }
 
-struct Backward<'a> {
-    model: &'a Model,
-    series: &'a [Series<'a>],
-    shared: Shared<'a>,
+pub(super) struct Backward<'a> {
+    pub(super) model: &'a Model,
+    pub(super) series: &'a [Series<'a>],
+    pub(super) shared: Shared<'a>,
     /// The rows for which δ was kept apart.
-    apart: usize,
+    pub(super) apart: usize,
     /// For each channel: its gain, the inverse of its variance, and each column's innovation.
-    gains: Vec<f64>,
-    inverses: Vec<f64>,
-    innovations: Vec<f64>,
-    scales: Vec<f64>,
-    watch: Watch,
+    pub(super) gains: Vec<f64>,
+    pub(super) inverses: Vec<f64>,
+    pub(super) innovations: Vec<f64>,
+    pub(super) scales: Vec<f64>,
+    pub(super) watch: Watch,
     /// The posterior of δ: its mean for each series, and its covariance.
-    delta: Vec<f64>,
-    delta_covariance: Vec<f64>,
+    pub(super) delta: Vec<f64>,
+    pub(super) delta_covariance: Vec<f64>,
     /// For a listener: the [`Disturbance`] with its columns for δ, as they were before moving back.
-    next_scores: Vec<f64>,
-    next_information: Vec<f64>,
-    cross: Vec<f64>,
-    cell_scores: Vec<f64>,
-    cell_information: Vec<f64>,
+    pub(super) next_scores: Vec<f64>,
+    pub(super) next_information: Vec<f64>,
+    pub(super) cross: Vec<f64>,
+    pub(super) cell_scores: Vec<f64>,
+    pub(super) cell_information: Vec<f64>,
     /// The columns' smoothed values, and scratch space for δ's terms.
-    smoothed: Vec<f64>,
-    weighted: Vec<f64>,
+    pub(super) smoothed: Vec<f64>,
+    pub(super) weighted: Vec<f64>,
+    /// The smoothed covariance of the row after, without δ's terms, for the careful smoother.
+    pub(super) later: Vec<f64>,
+    /// What leads from the kept columns of X to the final ones, and the operations not yet in it.
+    pub(super) basis: Vec<f64>,
+    pub(super) rebasings: usize,
 }
 
 /// What a fast loop keeps in registers.
-struct Local<'l> {
+pub(super) struct Local<'l> {
     /// P after the row, N, the smoothed covariance, and scratch space.
-    covariance: &'l mut [f64],
-    information: &'l mut [f64],
-    result: &'l mut [f64],
-    work: &'l mut [f64],
+    pub(super) covariance: &'l mut [f64],
+    pub(super) information: &'l mut [f64],
+    pub(super) result: &'l mut [f64],
+    pub(super) work: &'l mut [f64],
     /// The filtered columns: each series' mean, then X.
-    columns: &'l mut [f64],
+    pub(super) columns: &'l mut [f64],
     /// Their r, then B.
-    scores: &'l mut [f64],
+    pub(super) scores: &'l mut [f64],
     /// The rows in a row that share one P, and whether N has settled under them.
-    run: usize,
-    is_steady: bool,
+    pub(super) run: usize,
+    pub(super) is_steady: bool,
     /// The row whose room held the P that is loaded.
-    loaded: Option<u32>,
+    pub(super) loaded: Option<u32>,
 }
 
 impl<'a> Backward<'a> {
@@ -103,7 +116,7 @@ impl<'a> Backward<'a> {
             scales: vec![0.0; n],
             watch: Watch::new(n),
             delta: vec![0.0; count * q],
-            delta_covariance: (0..q * q).map(|at| f64::from(at % (q + 1) == 0)).collect(),
+            delta_covariance: identity(q),
             next_scores: columns(),
             next_information: vec![0.0; n * n],
             cross: vec![0.0; n * n],
@@ -111,6 +124,9 @@ impl<'a> Backward<'a> {
             cell_information: vec![0.0; m],
             smoothed: columns(),
             weighted: vec![0.0; n],
+            later: vec![0.0; n * n],
+            basis: identity(q),
+            rebasings: record.rebasings.len(),
         }
     }
 
@@ -145,8 +161,32 @@ impl<'a> Backward<'a> {
                 &mut S::entries_mut(&mut e)[..n],
                 &mut S::entries_mut(&mut f)[..n],
             );
-            for t in (general..steps).rev() {
+            let mut t = steps;
+            while t > general {
+                t -= 1;
                 self.step::<S, true>(size, &mut local, t, record, &mut None);
+                if local.is_steady {
+                    let alike = record.covariances.home[general..t]
+                        .iter()
+                        .rev()
+                        .take_while(|&&home| Some(home) == local.loaded)
+                        .count();
+                    let cruise = Cruise {
+                        size,
+                        model: self.model,
+                        series: self.series[0],
+                        gains: &self.gains,
+                    };
+                    let vectors = [&mut *local.scores, &mut *local.columns, &mut *local.work];
+                    cruise.backward(
+                        t - alike..t,
+                        (local.covariance, &self.inverses),
+                        vectors,
+                        &mut self.innovations,
+                        record,
+                    );
+                    t -= alike;
+                }
             }
             scores[..n].copy_from_slice(local.scores);
             information.copy_from_slice(local.information);
@@ -185,7 +225,8 @@ impl<'a> Backward<'a> {
             || (self.watch.is_due(local.run)
                 && self.watch.has_settled(local.run, n, local.information));
 
-        if q > 0 && t + 1 == self.apart && self.shared.is_folded {
+        let is_at_fold = q > 0 && t + 1 == self.apart && self.shared.is_folded;
+        if is_at_fold {
             self.unfold(size, local, record);
         }
         if !PLAIN && listener.is_some() {
@@ -243,6 +284,13 @@ impl<'a> Backward<'a> {
                 .iter_mut()
                 .zip(&local.covariance[..n * n])
                 .for_each(|(entry, filtered)| *entry = filtered - *entry);
+            if !PLAIN && record.least_share.is_some() {
+                if !is_last && !is_at_fold {
+                    careful::step_back(packed, t, local.covariance, &mut self.later);
+                    local.result.copy_from_slice(&self.later);
+                }
+                self.later.copy_from_slice(local.result);
+            }
             if q > 0 {
                 let own = &self.smoothed[count * n..];
                 add_delta_terms(
@@ -263,10 +311,24 @@ impl<'a> Backward<'a> {
             );
         }
 
-        for (channel, _) in
-            self.series[0].row(t).iter().enumerate().rev().filter(|(_, cell)| !cell.is_nan())
-        {
-            let bank = if PLAIN { Bank::of(self.model, 0) } else { self.shared.sensors.bank(t) };
+        let (cells, bank) = (
+            self.series[0].row(t),
+            if PLAIN { Bank::of(self.model, 0) } else { self.shared.sensors.bank(t) },
+        );
+        let is_blocked = S::FIXED.is_none() && cells.len() >= blocked::FEWEST;
+        if is_blocked && !is_steady {
+            self.cell_information.copy_from_slice(&self.inverses);
+            blocked::absorb(
+                n,
+                local.information,
+                bank,
+                cells,
+                &self.gains,
+                &mut self.shared.scratch,
+                &mut self.cell_information,
+            );
+        }
+        for (channel, _) in cells.iter().enumerate().rev().filter(|(_, cell)| !cell.is_nan()) {
             let (loading, gain, inverse) = (
                 bank.sensor(n, channel).loading,
                 &self.gains[channel * n..][..n],
@@ -284,7 +346,7 @@ impl<'a> Backward<'a> {
                     self.cell_scores[channel * (count + 2 * q) + column] = score;
                 }
             }
-            if !is_steady {
+            if !is_steady && !is_blocked {
                 // N = ccᵀ/F + LᵀNL with L = I − gcᵀ, as one symmetric update of rank two.
                 combine(size, local.information, gain, local.work);
                 self.cell_information[channel] = inverse + dot(size, gain, local.work);
@@ -316,9 +378,7 @@ impl<'a> Backward<'a> {
                 (record.covariances.get(t), states),
                 (local.covariance, n),
             );
-            if self.model.packed.may_be_exact {
-                (0..n).for_each(|i| self.scales[i] = local.covariance[i * n + i]);
-            }
+            (0..n).for_each(|i| self.scales[i] = local.covariance[i * n + i]);
         }
         for (mean, kept) in local.columns.chunks_exact_mut(n).zip(&record.means) {
             kernels::copy_vector(size, states, &kept[t * states..], mean);
@@ -326,21 +386,31 @@ impl<'a> Backward<'a> {
         if q > 0 {
             self.load_unknown(local.columns, t, record);
         }
-        let sensors = &mut self.shared.sensors;
+        let Shared { sensors, scratch, .. } = &mut self.shared;
         if !PLAIN && !sensors.is_direct() {
             sensors.load(Rows::whole(self.series), t);
         }
         let bank = if PLAIN { Bank::of(self.model, 0) } else { sensors.bank(t) };
-        for (channel, &cell) in
-            self.series[0].row(t).iter().enumerate().filter(|(_, cell)| !cell.is_nan())
-        {
+        let (cells, mut conditioned) = (self.series[0].row(t), 0);
+        if S::FIXED.is_none() && is_new && cells.len() >= blocked::FEWEST {
+            conditioned = blocked::condition(
+                n,
+                local.covariance,
+                bank,
+                cells,
+                &mut self.gains,
+                scratch,
+                &mut |channel, known| self.inverses[channel] = known[1],
+            );
+        }
+        for (channel, &cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.is_nan()) {
             let (sensor, gain) = (bank.sensor(n, channel), &mut self.gains[channel * n..][..n]);
-            if is_new {
+            if is_new && channel >= conditioned {
                 self.inverses[channel] = kernels::condition(
                     size,
                     local.covariance,
                     sensor,
-                    &self.scales,
+                    &mut self.scales,
                     gain,
                     local.work,
                 )[1];
@@ -357,133 +427,6 @@ impl<'a> Backward<'a> {
                     kernels::correct(size, mean, sensor.loading, value, gain);
             }
         }
-    }
-
-    /// Sets the columns of X at row t for the rescaled δ, and moves each mean to δ's posterior mean.
-    fn load_unknown(&mut self, columns: &mut [f64], t: usize, record: &Record) {
-        let (n, unknown) = (self.model.packed.size, &mut self.shared.unknown);
-        let (length, (means, own)) =
-            (unknown.count * n, columns.split_at_mut(self.series.len() * n));
-        unknown.columns.copy_from_slice(&record.unknown[t * length..][..length]);
-        unknown.separate();
-        means
-            .chunks_exact_mut(n)
-            .enumerate()
-            .for_each(|(series, mean)| unknown.add_mean(series, mean));
-        unknown.standardize();
-        own[..length].copy_from_slice(&unknown.separated);
-        for (mean, delta) in means.chunks_exact_mut(n).zip(self.delta.chunks_exact(unknown.count)) {
-            delta
-                .iter()
-                .zip(own.chunks_exact(n))
-                .for_each(|(&weight, column)| gauss_core::vector::add_scaled(mean, weight, column));
-        }
-    }
-
-    /// At the fold: the posterior of δ is N(Xᵀr, I − XᵀNX), and B starts as NX.
-    #[inline(always)]
-    fn unfold(&mut self, size: impl Size, local: &mut Local, record: &Record) {
-        let (n, q, count) = (size.get(), self.shared.unknown.count, self.series.len());
-        self.load_unknown(local.columns, self.apart, record);
-        let (own, (scores, carried)) =
-            (&local.columns[count * n..], local.scores.split_at_mut((count + q) * n));
-        for k in 0..q {
-            combine(size, local.information, &own[k * n..], &mut carried[k * n..]);
-            (0..count).for_each(|series| {
-                self.delta[series * q + k] = dot(size, &own[k * n..], &scores[series * n..])
-            });
-            (0..q).for_each(|l| {
-                self.delta_covariance[k * q + l] -= dot(size, &own[l * n..], &carried[k * n..])
-            });
-        }
-    }
-
-    #[inline(always)]
-    fn tell(
-        &mut self,
-        size: impl Size,
-        local: &mut Local,
-        t: usize,
-        (count, q): (usize, usize),
-        (is_last, is_steady): (bool, bool),
-        listener: &mut dyn FnMut(&Detail),
-    ) {
-        let n = size.get();
-        let Self {
-            next_scores,
-            next_information,
-            cross,
-            smoothed,
-            delta_covariance,
-            weighted,
-            cell_scores,
-            cell_information,
-            ..
-        } = self;
-        if !is_last && !is_steady {
-            kernels::multiply(
-                size,
-                next_information,
-                self.model.packed.transition.at(t),
-                local.work,
-            );
-            kernels::multiply(size, local.work, local.covariance, cross);
-            cross.iter_mut().for_each(|entry| *entry = -*entry);
-        }
-        let mut first = (t == 0).then(|| local.information.to_vec());
-        if q > 0 {
-            let noise = &next_scores[count * n..];
-            add_delta_terms(
-                size,
-                cross,
-                1.0,
-                (noise, &smoothed[count * n..]),
-                delta_covariance,
-                weighted,
-            );
-            add_delta_terms(
-                size,
-                next_information,
-                -1.0,
-                (noise, noise),
-                delta_covariance,
-                weighted,
-            );
-            for (information, scores) in
-                cell_information.chunks_exact_mut(1).zip(cell_scores.chunks_exact(count + 2 * q))
-            {
-                add_delta_terms(
-                    Fixed::<1>,
-                    information,
-                    -1.0,
-                    (&scores[count..], &scores[count..]),
-                    delta_covariance,
-                    &mut weighted[..1],
-                );
-            }
-            let own = &local.scores[count * n..];
-            first.iter_mut().for_each(|first| {
-                add_delta_terms(size, first, -1.0, (own, own), delta_covariance, weighted)
-            });
-        }
-        listener(&Detail {
-            t,
-            means: &smoothed[..count * n],
-            covariance: local.result,
-            cell_scores,
-            stride: count + 2 * q,
-            cell_information,
-            next: (!is_last).then_some(Disturbance {
-                scores: next_scores,
-                information: next_information,
-                cross,
-            }),
-            first: first.as_deref().map(|information| Disturbance {
-                scores: local.scores,
-                information,
-                cross: &[],
-            }),
-        });
     }
 }
 
@@ -508,24 +451,6 @@ impl<'l> Local<'l> {
     }
 }
 
-/// Adds `sign` times δ's share of the covariance of two quantities, G₁ΣG₂ᵀ − K₁G₂ᵀ − G₁K₂ᵀ. Each
-/// is given by its columns G, its loadings on δ, and then K, its image of B.
-#[inline(always)]
-fn add_delta_terms(
-    size: impl Size,
-    target: &mut [f64],
-    sign: f64,
-    (left, right): (&[f64], &[f64]),
-    covariance: &[f64],
-    work: &mut [f64],
-) {
-    let (n, q) = (size.get(), covariance.len().isqrt());
-    for k in 0..q {
-        work.iter_mut().zip(&left[(q + k) * n..]).for_each(|(entry, image)| *entry = -image);
-        for l in 0..q {
-            add_scaled(size, work, covariance[k * q + l], &left[l * n..]);
-        }
-        add_outer(size, target, sign, work, &right[k * n..]);
-        add_outer(size, target, -sign, &left[k * n..], &right[(q + k) * n..]);
-    }
+fn identity(side: usize) -> Vec<f64> {
+    (0..side * side).map(|at| f64::from(at % (side + 1) == 0)).collect()
 }

@@ -5,17 +5,22 @@ use std::ops::Range;
 use gauss_core::kernel::{Dynamic, Size};
 use gauss_core::{Error, LN_TWO_PI, Variable};
 
+use super::cruise::Cruise;
 use super::kernels::{self, Sensor};
 use super::record::{Keep, Record};
 use super::sensors::{Bank, Rows, Sensors};
 use super::start::{Unknown, Worth};
 use super::steady::Watch;
-use super::with_padded_size;
+use super::tally::Tally;
+use super::{blocked, careful, with_padded_size};
 use crate::model::list_states;
 use crate::{Model, Series};
 
 /// A determined cell may differ from its value by this share of the terms that give it.
 const AGREEMENT: f64 = 1e-8;
+
+/// Undetermined directions are kept apart once this many steps have not determined any.
+const LONG_GAP: usize = 3;
 
 /// Filters series that have the same gaps.
 pub(crate) fn forward(model: &Model, series: &[Series], keep: Keep) -> Result<Record, Error> {
@@ -72,6 +77,7 @@ pub(super) struct Shared<'a> {
     /// The states' variances before this row.
     scales: Vec<f64>,
     watch: Watch,
+    pub(super) scratch: Vec<f64>,
 }
 
 /// The part that it keeps in registers.
@@ -82,32 +88,6 @@ struct Local<'l> {
     /// Each series' sum of squared standardised innovations.
     squares: &'l mut [f64],
     tally: &'l mut Tally,
-}
-
-#[derive(Clone, Copy)]
-struct Tally {
-    /// The cells that count, and the product of their variances as `product` × exp(`logarithm`).
-    cells: usize,
-    product: f64,
-    logarithm: f64,
-    /// The rows in a row with the same gaps, and whether P has settled under them.
-    run: usize,
-    is_steady: bool,
-}
-
-impl Tally {
-    /// A logarithm costs more than a small step, so one is taken only before the product overflows.
-    #[inline(always)]
-    fn count(&mut self, variance: f64) {
-        let product = self.product * variance;
-        self.cells += 1;
-        if (1e-200..1e200).contains(&product) {
-            self.product = product;
-        } else {
-            (self.logarithm, self.product) =
-                (self.logarithm + self.product.ln() + variance.ln(), 1.0);
-        }
-    }
 }
 
 impl<'a> Forward<'a> {
@@ -123,6 +103,7 @@ impl<'a> Forward<'a> {
             variances: vec![[f64::NAN; 2]; m],
             scales: vec![0.0; n],
             watch: Watch::new(n),
+            scratch: blocked::scratch(n),
         };
         let tally = Tally { cells: 0, product: 1.0, logarithm: 0.0, run: 0, is_steady: false };
         let (covariance, idle) = (vec![0.0; n * n], Some(Record::new(Keep::Nothing, 0, 0, 0, m)));
@@ -186,8 +167,23 @@ impl<'a> Forward<'a> {
         means.copy_from_slice(&self.means);
         let (mut squares, mut tally) = ([self.squares[0]], self.tally);
         let mut local = Local { covariance, work, means, squares: &mut squares, tally: &mut tally };
-        for t in rows {
+        let mut t = rows.start;
+        while t < rows.end {
             self.shared.step::<_, true>(size, &mut local, Rows::whole(&series), t, record)?;
+            t += 1;
+            let Shared { model, gains, variances, .. } = &self.shared;
+            // A determined cell must be checked in every row, which only the full step does.
+            if local.tally.is_steady && variances.iter().all(|known| known[0] != 0.0) {
+                let cruise = Cruise { size, model, series: series[0], gains };
+                let (taken, squares) =
+                    cruise.forward(t, variances, local.means, local.work, record);
+                for known in variances.iter().filter(|known| taken > 0 && !known[0].is_nan()) {
+                    local.tally.cells += taken;
+                    local.tally.logarithm += taken as f64 * known[0].ln();
+                }
+                local.squares[0] += squares;
+                t += taken;
+            }
         }
         self.covariance.copy_from_slice(local.covariance);
         self.means.copy_from_slice(local.means);
@@ -198,8 +194,8 @@ impl<'a> Forward<'a> {
     /// The first series' moments after the last row.
     pub(crate) fn read(&mut self, mean: &mut [f64], covariance: &mut [f64]) {
         let size = Dynamic(self.shared.model.packed.size);
-        self.shared.write_covariance(size, &self.covariance, covariance);
-        self.shared.write_mean(size, 0, &self.means, mean);
+        self.shared.write_covariance::<false>(size, &self.covariance, covariance);
+        self.shared.write_mean::<false>(size, 0, &self.means, mean);
     }
 
     pub(crate) fn log_likelihood(&self, series: usize) -> Result<f64, Error> {
@@ -270,17 +266,27 @@ impl Shared<'_> {
                 local.tally.is_steady =
                     self.watch.has_settled(local.tally.run, n, local.covariance);
             }
-            if model.packed.may_be_exact {
-                (0..n).for_each(|i| self.scales[i] = local.covariance[i * n + i]);
-            }
+            (0..n).for_each(|i| self.scales[i] = local.covariance[i * n + i]);
         }
         if !PLAIN && !self.sensors.is_direct() {
             self.sensors.load(rows, t);
         }
 
-        let Self { sensors, unknown, gains, variances, scales, is_folded, .. } = self;
+        let Self { sensors, unknown, gains, variances, scales, is_folded, scratch, .. } = self;
         let (bank, is_folded) =
             (if PLAIN { Bank::of(model, when) } else { sensors.bank(t) }, PLAIN || *is_folded);
+        let mut conditioned = 0;
+        if S::FIXED.is_none() && !is_steady && cells.len() >= blocked::FEWEST {
+            conditioned = blocked::condition(
+                n,
+                local.covariance,
+                bank,
+                cells,
+                gains,
+                scratch,
+                &mut |channel, known| variances[channel] = known,
+            );
+        }
         for (channel, ((&cell, gain), known)) in
             cells.iter().zip(gains.chunks_exact_mut(n)).zip(variances).enumerate()
         {
@@ -290,8 +296,24 @@ impl Shared<'_> {
             }
             let sensor = bank.sensor(n, channel);
             if !is_steady {
-                *known =
-                    kernels::condition(size, local.covariance, sensor, scales, gain, local.work);
+                let reach = kernels::reach(size, sensor.loading, scales);
+                if channel >= conditioned {
+                    *known = kernels::condition(
+                        size,
+                        local.covariance,
+                        sensor,
+                        scales,
+                        gain,
+                        local.work,
+                    );
+                }
+                if known[0] < careful::NEEDED * reach && known[0] > 0.0 {
+                    record.least_share =
+                        Some(record.least_share.unwrap_or(1.0).min(known[0] / reach));
+                    if known[0] < careful::HOPELESS * reach {
+                        return Err(too_precise(t, channel));
+                    }
+                }
             }
             let [variance, inverse] = match is_folded {
                 true => *known,
@@ -300,6 +322,7 @@ impl Shared<'_> {
                     Worth::Diffuse(loading) => [loading, 0.0],
                 },
             };
+            record.is_constrained |= !is_folded && known[0] == 0.0 && variance != 0.0;
             if variance != 0.0 {
                 local.tally.count(variance);
             }
@@ -322,7 +345,7 @@ impl Shared<'_> {
                     continue;
                 }
                 *squares += innovation * (innovation * inverse);
-                if record.keep == Keep::Filtered && inverse > 0.0 {
+                if record.keep == Keep::Innovations && inverse > 0.0 {
                     record.innovations[series][t * cells.len() + channel] =
                         innovation * inverse.sqrt();
                 }
@@ -336,12 +359,12 @@ impl Shared<'_> {
             if is_steady {
                 record.covariances.home[t] = record.covariances.home[t - 1];
             } else {
-                self.write_covariance(size, local.covariance, record.covariances.own(t));
+                self.write_covariance::<PLAIN>(size, local.covariance, record.covariances.own(t));
             }
             for (series, (mean, kept)) in
                 local.means.chunks_exact(n).zip(&mut record.means).enumerate()
             {
-                self.write_mean(size, series, mean, &mut kept[t * states..]);
+                self.write_mean::<PLAIN>(size, series, mean, &mut kept[t * states..]);
             }
         }
         Ok(())
@@ -381,6 +404,12 @@ impl Shared<'_> {
         });
         if !PLAIN && !self.is_folded {
             self.unknown.predict(transposed);
+            if self.unknown.idle_steps > LONG_GAP {
+                let keeps = record.keep == Keep::Predicted;
+                local.tally.logarithm += self
+                    .unknown
+                    .rebase(t + 1, |operation| record.rebasings.extend(keeps.then_some(operation)));
+            }
             self.is_folded = self.unknown.can_fold(local.covariance);
             if self.is_folded {
                 self.unknown.add_covariance(local.covariance, n);
@@ -400,21 +429,36 @@ impl Shared<'_> {
 
     /// The filtered covariance, with δ's part. It prepares [`Shared::write_mean`].
     #[inline(always)]
-    fn write_covariance(&mut self, size: impl Size, covariance: &[f64], target: &mut [f64]) {
+    fn write_covariance<const PLAIN: bool>(
+        &mut self,
+        size: impl Size,
+        covariance: &[f64],
+        target: &mut [f64],
+    ) {
         let states = self.model.packed.states;
         kernels::copy_corner(size, states, (covariance, size.get()), (target, states));
-        kernels::tidy(Dynamic(states), target);
-        if !self.is_folded {
+        if states == size.get() {
+            kernels::tidy(size, target)
+        } else {
+            kernels::tidy(Dynamic(states), target)
+        }
+        if !PLAIN && !self.is_folded {
             self.unknown.separate();
             self.unknown.add_covariance(target, states);
         }
     }
 
     #[inline(always)]
-    fn write_mean(&self, size: impl Size, series: usize, mean: &[f64], target: &mut [f64]) {
+    fn write_mean<const PLAIN: bool>(
+        &self,
+        size: impl Size,
+        series: usize,
+        mean: &[f64],
+        target: &mut [f64],
+    ) {
         let states = self.model.packed.states;
         kernels::copy_vector(size, states, mean, target);
-        if !self.is_folded {
+        if !PLAIN && !self.is_folded {
             self.unknown.add_mean(series, &mut target[..states]);
         }
     }
@@ -435,4 +479,13 @@ fn check_agreement(
 #[cold]
 fn contradiction(t: usize, channel: usize) -> Error {
     Error::Contradiction { variable: Variable::numbered(channel), row: t }
+}
+
+#[cold]
+fn too_precise(t: usize, channel: usize) -> Error {
+    Error::Invalid(format!(
+        "in row {}, the value of column {} is predicted too precisely for double precision; make its observation_noise larger, or exactly 0",
+        t + 1,
+        channel + 1
+    ))
 }

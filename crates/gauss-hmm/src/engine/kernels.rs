@@ -5,9 +5,9 @@ use gauss_core::faer::{Accum, MatMut, MatRef};
 use gauss_core::kernel::Size;
 
 /// The side of the largest fixed size.
-const LARGEST: usize = 12;
+pub(super) const LARGEST: usize = 12;
 /// A cell whose noise is below this share of its variance needs the careful update.
-const PRECISE: f64 = 1e-3;
+pub(super) const PRECISE: f64 = 1e-3;
 /// What is left of a variance after cancellation is rounding, up to this share.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
@@ -190,13 +190,13 @@ pub(super) struct Sensor<'a> {
 
 /// Conditions the covariance `p` on one cell, sets `gain` to Pc / F, and returns F = cᵀPc + w and
 /// its inverse. All three are zero for a cell that is already determined, as judged against the
-/// states' `variances` before this row. Those are read only if the cell has no noise.
+/// `variances` whose rounding P carries: the states' before this row, which it keeps up to date.
 #[inline(always)]
 pub(super) fn condition(
     size: impl Size,
     p: &mut [f64],
     sensor: Sensor,
-    variances: &[f64],
+    variances: &mut [f64],
     gain: &mut [f64],
     work: &mut [f64],
 ) -> [f64; 2] {
@@ -206,8 +206,7 @@ pub(super) fn condition(
     let variance = dot(size, loading, k) + noise;
     let is_precise = noise <= PRECISE * variance;
     if is_precise || variance < noise {
-        let rounding =
-            || ROUNDING * (0..n).map(|i| loading[i] * loading[i] * variances[i]).sum::<f64>();
+        let rounding = || ROUNDING * reach(size, loading, variances);
         if variance < noise || (noise == 0.0 && variance <= rounding()) {
             gain.fill(0.0);
             return [noise, if noise > 0.0 { noise.recip() } else { 0.0 }];
@@ -230,9 +229,28 @@ pub(super) fn condition(
             if noise == 0.0 && p[i * n + i] <= ROUNDING * variances[i] {
                 (0..n).for_each(|j| (p[i * n + j], p[j * n + i]) = (0.0, 0.0));
             }
+            // A reading of one state alone leaves its variance with all its digits.
+            if loading[i] != 0.0 && (0..n).all(|j| j == i || loading[j] == 0.0) {
+                variances[i] = p[i * n + i];
+            }
         }
     }
     [variance, inverse]
+}
+
+/// The variance that a cell would have from independent states with these `variances`.
+#[inline(always)]
+pub(super) fn reach(size: impl Size, loading: &[f64], variances: &[f64]) -> f64 {
+    let n = size.get();
+    let (loading, variances, mut sums) = (&loading[..n], &variances[..n], [-0.0; 4]);
+    for (c, v) in loading.as_chunks::<4>().0.iter().zip(variances.as_chunks::<4>().0) {
+        let lane = |j: usize| sums[j] + c[j] * c[j] * v[j];
+        sums = [lane(0), lane(1), lane(2), lane(3)];
+    }
+    for i in n / 4 * 4..n {
+        sums[i % 4] += loading[i] * loading[i] * variances[i];
+    }
+    (sums[0] + sums[2]) + (sums[1] + sums[3])
 }
 
 /// Moves a mean toward the cell's `value`, and returns the innovation.

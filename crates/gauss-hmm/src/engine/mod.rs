@@ -7,17 +7,24 @@
 //! the filtered moments, recomputing each row's gains so that none are stored.
 //!
 //! Series with the same gaps share P, and their means are so many more columns. States are padded
-//! with zeros to one of a few sizes, for which `kernels` is compiled.
+//! with zeros to one of a few sizes, for which `kernels` is compiled; larger ones use `blocked`. Once
+//! `steady` finds that the covariances have settled, `cruise` takes over.
 
 mod backward;
+mod blocked;
+mod careful;
+mod cruise;
 mod detail;
 mod forward;
 mod kernels;
 mod packed;
+mod rebase;
 mod record;
 mod sensors;
 mod start;
 mod steady;
+mod tally;
+mod unfolded;
 
 pub(crate) use backward::smooth;
 pub(crate) use detail::{Detail, Disturbance};

@@ -44,8 +44,6 @@ pub(crate) struct Packed {
     /// The diagonal of W.
     pub(super) noise: Track,
     pub(crate) is_correlated: bool,
-    /// Whether some cell may be seen without noise.
-    pub(super) may_be_exact: bool,
     pub(crate) has_offsets: bool,
     /// Whether the covariances follow one rule at every row, so that they can settle.
     pub(super) is_invariant: bool,
@@ -86,7 +84,7 @@ impl Packed {
             loading: Track::new(count(Key::Observation), channels, size, |t| {
                 observation.at(t).to_owned()
             }),
-            may_be_exact: is_correlated || noise.entries.contains(&0.0),
+
             noise,
             is_correlated,
             has_offsets: [

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::rebase::Operation;
 use crate::Estimates;
 use crate::estimates::Blocks;
 
@@ -10,8 +11,16 @@ pub(crate) enum Keep {
     Nothing,
     /// The moments before each row, which the smoother overwrites with its own.
     Predicted,
-    /// The moments after each row, and the innovations.
+    /// The moments after each row.
     Filtered,
+    /// The standardised innovations.
+    Innovations,
+}
+
+impl Keep {
+    pub(super) fn has_moments(self) -> bool {
+        matches!(self, Self::Predicted | Self::Filtered)
+    }
 }
 
 #[derive(Debug)]
@@ -20,10 +29,15 @@ pub(crate) struct Record {
     /// By series.
     pub(crate) log_likelihoods: Vec<f64>,
     pub(super) means: Vec<Vec<f64>>,
-    pub(super) innovations: Vec<Vec<f64>>,
+    pub(crate) innovations: Vec<Vec<f64>>,
     pub(super) covariances: Blocks,
     /// The columns of X before each row, for as long as δ was kept apart.
     pub(super) unknown: Vec<f64>,
+    pub(super) rebasings: Vec<Operation>,
+    /// The least ρ of [`super::careful`], where any was small enough to need that.
+    pub(crate) least_share: Option<f64>,
+    /// Whether some cell was an exact constraint on δ, whose effect the smoother's scores lack.
+    pub(crate) is_constrained: bool,
     /// The variance of each channel's last innovation.
     pub(crate) last_variances: Vec<f64>,
 }
@@ -36,8 +50,8 @@ impl Record {
         states: usize,
         channels: usize,
     ) -> Self {
-        let steps = if keep == Keep::Nothing { 0 } else { steps };
-        let cells = if keep == Keep::Filtered { steps * channels } else { 0 };
+        let cells = if keep == Keep::Innovations { steps * channels } else { 0 };
+        let steps = if keep.has_moments() { steps } else { 0 };
         Self {
             keep,
             log_likelihoods: Vec::new(),
@@ -45,20 +59,21 @@ impl Record {
             innovations: vec![vec![f64::NAN; cells]; series],
             covariances: Blocks::new(steps, states),
             unknown: Vec::new(),
+            rebasings: Vec::new(),
+            least_share: None,
+            is_constrained: false,
             last_variances: vec![f64::INFINITY; channels],
         }
     }
 
     pub(crate) fn into_estimates(self) -> Vec<Estimates> {
         let covariances = Arc::new(self.covariances);
-        let each = self.log_likelihoods.into_iter().zip(self.means).zip(self.innovations);
-        each.map(|((log_likelihood, means), innovations)| Estimates {
+        let estimates = |(log_likelihood, means)| Estimates {
             log_likelihood,
             means,
             covariances: covariances.clone(),
             lag_one: None,
-            innovations,
-        })
-        .collect()
+        };
+        self.log_likelihoods.into_iter().zip(self.means).map(estimates).collect()
     }
 }

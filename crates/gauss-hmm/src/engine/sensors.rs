@@ -142,6 +142,11 @@ impl<'a> Bank<'a> {
     }
 
     #[inline(always)]
+    pub(super) fn loadings(self, size: usize, channels: std::ops::Range<usize>) -> &'a [f64] {
+        &self.loading[channels.start * size..channels.end * size]
+    }
+
+    #[inline(always)]
     pub(super) fn sensor(self, size: usize, channel: usize) -> Sensor<'a> {
         Sensor { loading: &self.loading[channel * size..][..size], noise: self.noise[channel] }
     }

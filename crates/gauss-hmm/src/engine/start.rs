@@ -27,11 +27,13 @@ pub(super) enum Worth {
 pub(super) struct Unknown {
     /// The entries of δ, and the padded number of states.
     pub(super) count: usize,
-    size: usize,
+    pub(super) size: usize,
     /// The columns of X.
     pub(super) columns: Vec<f64>,
-    upper: Vec<f64>,
-    variances: Vec<f64>,
+    pub(super) upper: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+    /// The steps since a cell last determined a direction.
+    pub(super) idle_steps: usize,
     /// z for each series.
     means: Vec<f64>,
     /// The last cell's loadings on δ with the sizes of their terms, and the rotations that took it in.
@@ -70,6 +72,7 @@ impl Unknown {
             columns,
             scales: vec![0.0; size],
             first_size: None,
+            idle_steps: 0,
         }
     }
 
@@ -109,7 +112,7 @@ impl Unknown {
                 *above = keep * *above + take * old;
             }
             if own.is_infinite() {
-                variances[k] = variance / (lead * lead);
+                (variances[k], self.idle_steps) = (variance / (lead * lead), 0);
                 return Worth::Diffuse(lead * lead);
             }
             (variances[k], variance) = (own * keep, total);
@@ -222,6 +225,7 @@ impl Unknown {
     /// X = AX, given Aᵀ.
     pub(super) fn predict(&mut self, transposed: &[f64]) {
         let n = self.size;
+        self.idle_steps += 1;
         for column in self.columns.chunks_exact_mut(n) {
             let next = &mut self.separated[..n];
             next.fill(0.0);

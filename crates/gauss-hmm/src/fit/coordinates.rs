@@ -38,7 +38,7 @@ fn information(gradient: &Gradient, key: Key, i: usize) -> f64 {
 }
 
 /// Roughly an entry's standard error; zero if the data say nothing of it.
-pub(super) fn scale(model: &Model, gradient: &Gradient, key: Key, (i, j): (usize, usize)) -> f64 {
+fn scale(model: &Model, gradient: &Gradient, key: Key, (i, j): (usize, usize)) -> f64 {
     let regressor = match key {
         Key::Transition | Key::Observation => gradient.second_moment[(j, j)] / gradient.rows,
         Key::StateInput | Key::ObservationInput => gradient.input_squares[j] / gradient.rows,
@@ -95,8 +95,12 @@ impl Coordinates {
                 {
                     value = 1e-2 * scale;
                 }
-                let scale = if scale > 0.0 { scale } else { value.abs() };
-                start.push(if scale > 0.0 { value / scale } else { 0.0 });
+                // A constraint hides its information, so any step is tried; a flat entry stays put.
+                let scale = [scale, 0.1 * value.abs(), 0.1]
+                    .into_iter()
+                    .find(|&scale| scale > 0.0)
+                    .unwrap_or(0.1);
+                start.push(value / scale);
                 list.push(Coordinate { key, at: (i, j), is_root: root.is_some(), scale });
             }
         }
@@ -139,6 +143,13 @@ impl Coordinates {
             parameters.set(key, matrix);
         }
         parameters
+    }
+
+    /// The coordinates whose slopes `gradient` lacks.
+    pub(super) fn inexact(&self, model: &Model, gradient: &Gradient) -> Vec<usize> {
+        (0..self.list.len())
+            .filter(|&at| !gradient.is_exact(model, self.list[at].key, self.list[at].at.0))
+            .collect()
     }
 
     pub(super) fn gradient(&self, position: &[f64], gradient: &Gradient) -> Vec<f64> {

@@ -27,8 +27,11 @@ pub(super) struct Gradient {
     pub(super) series: f64,
     pub(super) input_squares: Vec<f64>,
     pub(super) last_variances: Vec<f64>,
+    /// How close the filter came to losing its digits; 1 if it was nowhere near.
+    pub(super) least_share: f64,
     /// The channels whose slopes this pass cannot give, because their noise is singular.
     is_unreached: Vec<bool>,
+    is_constrained: bool,
 }
 
 impl Gradient {
@@ -43,7 +46,8 @@ impl Gradient {
             sums.pass_on_state_noise(model, 0);
             (sums.log_likelihood, sums.last_variances) =
                 (record.log_likelihoods.iter().sum(), record.last_variances);
-            sums.objective = sums.log_likelihood;
+            sums.least_share = record.least_share.unwrap_or(1.0);
+            (sums.objective, sums.is_constrained) = (sums.log_likelihood, record.is_constrained);
             if mask.is_marginal {
                 let (term, slopes) = marginal::term(model, &group[0])?;
                 sums.objective += group.len() as f64 * term;
@@ -60,7 +64,6 @@ impl Gradient {
             .reduce(Self::merged)
             .ok_or_else(|| Error::Invalid("there is no series to fit".into()))?;
         total.pass_on_stationary_start(model);
-        total.difference_unreached(model, series, mask)?;
         Ok(total)
     }
 
@@ -84,7 +87,9 @@ impl Gradient {
             series: 0.0,
             input_squares: vec![0.0; inputs],
             last_variances: Vec::new(),
+            least_share: 1.0,
             is_unreached: vec![false; m],
+            is_constrained: false,
         }
     }
 
@@ -119,6 +124,8 @@ impl Gradient {
             .zip(other.last_variances)
             .for_each(|(least, variance)| *least = least.min(variance));
         self.is_unreached.iter_mut().zip(other.is_unreached).for_each(|(any, one)| *any |= one);
+        self.is_constrained |= other.is_constrained;
+        self.least_share = self.least_share.min(other.least_share);
         self
     }
 
@@ -362,53 +369,16 @@ impl Gradient {
         self.pass_on_state_noise(model, 0);
     }
 
-    /// A noiseless channel has no density given the state, so the slopes of its free entries come
-    /// from central differences.
-    fn difference_unreached(
-        &mut self,
-        model: &Model,
-        series: &[Series],
-        mask: &Mask,
-    ) -> Result<(), Error> {
-        let keys = [
-            Key::Observation,
-            Key::ObservationNoise,
-            Key::ObservationIntercept,
-            Key::ObservationInput,
-        ];
-        for &key in &keys[..if model.packed.is_correlated { 4 } else { 1 }] {
-            for &(i, j) in
-                Vec::from_iter(mask.of(key).iter().filter(|(i, _)| self.is_unreached[*i]))
-            {
-                let step =
-                    1e-5 * super::coordinates::scale(model, self, key, (i, j)) * self.rows.sqrt();
-                let moved = |step: f64| {
-                    let (mut parameters, mut matrix) =
-                        (model.parameters.clone(), model.parameters.get(key)[0].clone());
-                    matrix[(i, j)] += step;
-                    if key.is_covariance() {
-                        matrix[(j, i)] = matrix[(i, j)];
-                    }
-                    parameters.set(key, matrix);
-                    let model = Model::new(parameters)?;
-                    let term = |one: &Series| {
-                        if mask.is_marginal {
-                            marginal::term(&model, one).map(|term| term.0)
-                        } else {
-                            Ok(0.0)
-                        }
-                    };
-                    Ok::<_, Error>(
-                        model.log_likelihood(series)?
-                            + series.iter().map(term).sum::<Result<f64, _>>()?,
-                    )
-                };
-                let slope = (moved(step)? - moved(-step)?) / (2.0 * step);
-                self.slopes[key as usize][(i, j)] =
-                    if key.is_covariance() && i != j { 0.5 * slope } else { slope };
-            }
-        }
-        Ok(())
+    /// Whether the slopes in row i of `key` are complete. A noiseless channel has no density given
+    /// the state, and a noiseless cell that pins the first state has no score.
+    pub(super) fn is_exact(&self, model: &Model, key: Key, i: usize) -> bool {
+        let is_of_channel = matches!(
+            key,
+            Key::ObservationNoise | Key::ObservationIntercept | Key::ObservationInput
+        );
+        let needs_density =
+            key == Key::Observation || (is_of_channel && model.packed.is_correlated);
+        !(self.is_constrained || (needs_density && self.is_unreached[i]))
     }
 }
 

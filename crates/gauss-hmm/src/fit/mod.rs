@@ -22,6 +22,11 @@ const EM_STEPS: usize = 200;
 /// A channel that is predicted to within this share of its variance from row to row has collapsed.
 const COLLAPSED: f64 = 1e-10;
 
+/// A slope that promises this much log-likelihood is not rounding.
+const STUCK: f64 = 0.05;
+/// The step of a finite difference, in standard errors.
+const DIFFERENCE: f64 = 1e-4;
+
 /// The options of a fit.
 #[derive(Clone, Debug)]
 pub struct Fitting {
@@ -83,6 +88,10 @@ impl Fitting {
         Error::check_positive("the tolerance", self.tolerance)?;
         let (mask, model) = Mask::new(&self.free, Model::new(start)?)?;
         let mut current = Trial { gradient: Gradient::new(&model, series, &mask)?, model };
+        let cells = series.iter().flat_map(|one| one.values).filter(|cell| !cell.is_nan()).count();
+        if cells <= series.len() * current.model.prior.diffuse.len() {
+            return Err(Error::Invalid(format!("the {cells} observed cells only determine the diffuse start, and leave nothing to fit")).into());
+        }
         let scale = |channel: usize| {
             Some(structure::step_variance(series, channel))
                 .filter(|&scale| scale > 0.0)
@@ -101,7 +110,6 @@ impl Fitting {
             *scale = scale.min(variance);
         }
 
-        let cells = series.iter().flat_map(|one| one.values).filter(|cell| !cell.is_nan()).count();
         for _ in 0..EM_STEPS {
             let next = search.evaluate(em::step(&current.model, &current.gradient, &search.mask));
             let Some(next) =
@@ -155,15 +163,18 @@ impl Search<'_> {
         self.history.push(gradient.objective);
         let steps = self.history.len() - 1;
         self.options.progress.report("fitting", steps, self.options.max_iterations);
+        // On its way to zero a variance may first meet the limit of the filter's precision.
+        let share =
+            if gradient.least_share < 100.0 * COLLAPSED { 1e4 * COLLAPSED } else { COLLAPSED };
         let has_collapsed = |j: usize| {
-            gradient.last_variances[j] < COLLAPSED * self.scales[j] && self.scales[j].is_finite()
+            gradient.last_variances[j] < share * self.scales[j] && self.scales[j].is_finite()
         };
         if let Some(collapsed) = (0..model.channels()).find(|&j| has_collapsed(j)) {
             let noise = model.parameters.observation_noise.at(0);
             let is_involved = |&j: &usize| {
                 let is_tied = noise[(j, collapsed)].powi(2)
                     > 0.5 * noise[(j, j)] * noise[(collapsed, collapsed)];
-                j == collapsed || is_tied || noise[(j, j)] < 1e4 * COLLAPSED * self.scales[j]
+                j == collapsed || is_tied || noise[(j, j)] < 1e6 * COLLAPSED * self.scales[j]
             };
             return Err(Error::Unbounded {
                 variables: (0..model.channels())
@@ -187,12 +198,40 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// The slope along one coordinate by a central difference, or a one-sided one at an edge.
+    fn difference(
+        &self,
+        coordinates: &Coordinates,
+        position: &[f64],
+        at: usize,
+        here: f64,
+    ) -> Option<f64> {
+        let objective = |step: f64| {
+            let mut position = position.to_vec();
+            position[at] += step;
+            let model = Model::new(coordinates.parameters(&position)).ok()?;
+            let terms = self
+                .series
+                .iter()
+                .filter(|_| self.mask.is_marginal)
+                .map(|one| marginal::term(&model, one).ok().map(|term| term.0));
+            Some((step, model.log_likelihood(self.series).ok()? + terms.sum::<Option<f64>>()?))
+        };
+        let [low, high] =
+            [-DIFFERENCE, DIFFERENCE].map(|step| objective(step).unwrap_or((0.0, here)));
+        Some((high.1 - low.1) / (high.0 - low.0))
+    }
+
     /// One round of BFGS, in coordinates scaled at `start`.
     fn climb(&mut self, start: Trial) -> Result<Trial, Failure> {
         let coordinates = Coordinates::new(&self.mask, &start.model, &start.gradient);
         let point = |search: &Self, position: Vec<f64>| {
             let trial = search.evaluate(coordinates.parameters(&position))?;
-            let gradient = coordinates.gradient(&position, &trial.gradient);
+            let mut gradient = coordinates.gradient(&position, &trial.gradient);
+            for at in coordinates.inexact(&trial.model, &trial.gradient) {
+                gradient[at] =
+                    search.difference(&coordinates, &position, at, trial.gradient.objective)?;
+            }
             gradient.iter().all(|slope| slope.is_finite()).then(|| Point {
                 value: trial.gradient.objective,
                 gradient,
@@ -210,6 +249,20 @@ impl Search<'_> {
                 (best, has_risen) = (search.point.value, true);
                 self.accept(&search.point.extra)?;
             }
+        }
+        // Stuck on a slope is not at a maximum: the search has met the edge of the valid models.
+        if !has_risen && search.expected_gain() > STUCK.max(self.negligible()) {
+            let convergence = Convergence {
+                outcome: Outcome::TooSlow,
+                iterations: self.history.len() - 1,
+                residual: search.expected_gain(),
+            };
+            let method = "the fit, held at the edge of the valid models,".into();
+            return Err(Failure::NotConverged {
+                method,
+                convergence,
+                last: Box::new(start.model.parameters),
+            });
         }
         Ok(if has_risen { search.point.extra } else { start })
     }

@@ -34,6 +34,13 @@ impl Structure {
         })?;
         let variances = Vec::from_iter((0..channels).map(|channel| step_variance(series, channel)));
         if let Some(channel) = variances.iter().position(|variance| !variance.is_normal()) {
+            if series
+                .iter()
+                .flat_map(|one| one.values.iter().skip(channel).step_by(channels))
+                .all(|cell| cell.is_nan())
+            {
+                return Err(Error::Invalid(format!("column {} has no values", channel + 1)));
+            }
             return Err(Error::NoVariance { variable: Variable::numbered(channel), variance: 0.0 });
         }
         let fail = |message: String| Err(Error::Invalid(message));

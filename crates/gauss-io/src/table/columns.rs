@@ -181,7 +181,7 @@ fn is_header(records: &Records, first: &ByteRecord, options: &TableOptions) -> R
         from(0) || from(1)
     };
     let has_labels = holds_labels(records, 0);
-    let is_lone = cells.len() == 1;
+    let is_lone = records.preview.iter().all(|row| filled_width(row) <= 1) || first.len() == 1;
     if records.is_word(cells[0]) && (is_lone || !has_labels) {
         // One word before numbers is a header such as "id,2019,2020" or a slip in the first cell.
         return if is_lone || counts(&cells[1..]) {

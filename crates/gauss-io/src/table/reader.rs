@@ -159,6 +159,14 @@ impl TableReader {
                         }
                     }
                 }
+                let has_ended = table.values.len() < rows.saturating_mul(chosen.len());
+                if has_ended
+                    && self.options.is_series
+                    && *width == 1
+                    && self.line.is_some_and(|line| line < records.last_line())
+                {
+                    table.notes.push("the blank lines at the end were not taken as steps".into());
+                }
                 match std::mem::take(&mut records.empty_rows) {
                     0 => {}
                     1 => table.notes.push("a row of empty cells was skipped".into()),

@@ -129,6 +129,11 @@ impl Records {
         Ok(true)
     }
 
+    /// Once all is read: the number of the file's last line that has a line end.
+    pub(super) fn last_line(&self) -> u64 {
+        self.reader.position().line().saturating_sub(2)
+    }
+
     pub(super) fn delimiter_may_be_in_numbers(&self) -> bool {
         matches!(self.delimiter, b',' | b' ')
     }

@@ -72,7 +72,12 @@ proptest! {
     #![proptest_config(crate::seeded(2000))]
 
     #[test]
-    fn noise_is_read_or_refused(text in "(array|coordinate) real (general|symmetric|skew-symmetric)\n[0-3] [0-3]( [0-3])?(\n[0-3 .e%-]{1,6}){0,5}") {
-        prop_assert!(read(&text).map_or_else(|error| !error.message.is_empty(), |values| values.iter().all(|x| x.is_finite())));
+    fn noise_is_read_or_refused(
+        text in "(array|coordinate) real (general|symmetric|skew-symmetric)\n[0-3] [0-3]( [0-3])?(\n[0-3 .e%-]{1,6}){0,5}",
+    ) {
+        prop_assert!(read(&text).map_or_else(
+            |error| !error.message.is_empty(),
+            |values| values.iter().all(|x| x.is_finite())
+        ));
     }
 }

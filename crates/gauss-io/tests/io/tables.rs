@@ -91,6 +91,9 @@ proptest! {
 
     #[test]
     fn noise_is_read_or_refused(text in "[ab12,,;\t \"#.\n\n\r]{0,24}") {
-        prop_assert!(read(text).map_or_else(|error| !error.message.is_empty(), |table| table.values.len() == table.rows() * table.names.len()));
+        prop_assert!(read(text).map_or_else(
+            |error| !error.message.is_empty(),
+            |table| table.values.len() == table.rows() * table.names.len()
+        ));
     }
 }

@@ -12,9 +12,9 @@ use serde_json::Value;
 
 use super::input::{self, Collection, SeriesInput};
 use super::report_likelihood;
-use crate::display;
 use crate::output::Form;
 use crate::report::Report;
+use crate::{display, failure};
 
 #[derive(Args)]
 pub(crate) struct Source {
@@ -84,6 +84,9 @@ impl Estimate {
         self.covariances
             .iter()
             .try_for_each(|path| Report::check_output(path, &[Form::Npy], self.source.paths()))?;
+        if self.covariances.as_deref().is_some_and(|path| report.writes(path)) {
+            return Err(failure::usage("--covariances and -o name the same file"));
+        }
         let ahead = if let Question::Forecast(steps) = question { steps } else { 0 };
         let (model, data) = self.source.read(&[Form::Csv, Form::Npy], ahead, report)?;
         let series = data.series()?;
@@ -93,6 +96,9 @@ impl Estimate {
             Question::Forecast(steps) => model.forecast_all(&series, steps),
         };
         let results = results.map_err(|error: Error| data.explain(error))?;
+        let innovations = (question == Question::Filter && report.shows_large())
+            .then(|| model.innovations(&series))
+            .transpose()?;
         report.finish_computing();
 
         let places = results
@@ -116,8 +122,16 @@ impl Estimate {
         report.set_large("variance", || {
             rows.json(|result, t| (0..names.len()).map(|i| result.covariance(t)[(i, i)]).collect())
         });
-        if question == Question::Filter {
-            report.set_large("innovations", || rows.json(|result, t| result.innovations(t).into()));
+        if let Some(innovations) = innovations {
+            let of_series = |cells: &Vec<f64>| cells.chunks(model.channels()).collect::<Value>();
+            report.set(
+                "innovations",
+                if data.is_batch {
+                    innovations.iter().map(of_series).collect()
+                } else {
+                    of_series(&innovations[0])
+                },
+            );
         }
 
         let labels =

@@ -66,11 +66,7 @@ fn free(text: &str) -> Result<Free, String> {
         .and_then(|inside| inside.split(',').map(index).collect::<Option<Vec<_>>>())
         .as_deref()
     {
-        Some(&[i]) => Ok(Free::Entry(
-            key,
-            i,
-            if name.ends_with("noise") || name.ends_with("covariance") { i } else { 0 },
-        )),
+        Some(&[i]) => Ok(Free::Entry(key, i, if key.is_covariance() { i } else { 0 })),
         Some(&[i, j]) => Ok(Free::Entry(key, i, j)),
         _ => Err("write an entry as KEY[i,j], counting from 1".into()),
     }

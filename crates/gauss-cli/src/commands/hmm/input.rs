@@ -112,6 +112,12 @@ impl SeriesInput {
         let (mut members, mut index_of) = (Vec::<Member>::new(), HashMap::new());
         for (row, cells) in table.values.chunks_exact(width).enumerate() {
             let group = table.groups.as_ref().map(|groups| groups[row].as_str());
+            ensure!(
+                group != Some(""),
+                "{}: row {} does not say which series it belongs to",
+                self.data.display(),
+                row + 1
+            );
             let index = group.map_or(steps.map_or(0, |steps| row / steps), |name| {
                 *index_of.entry(name).or_insert(members.len())
             });
@@ -146,7 +152,12 @@ impl SeriesInput {
         let missing = table.values.iter().filter(|cell| cell.is_nan()).count();
         let count =
             if is_batch { format!("{} series, with ", members.len()) } else { String::new() };
-        let (rows, columns) = (display::count(rows, "row"), display::count(width, "column"));
+        let columns = if table.has_header && width <= 4 {
+            table.names.join(", ")
+        } else {
+            display::count(width, "column")
+        };
+        let rows = display::count(rows, "row");
         report.say(format!(
             "Read {}: {count}{rows} of {columns}, {} missing.",
             self.data.display(),

@@ -1,0 +1,41 @@
+//! The smoothed covariance without N.
+//!
+//! A cell whose variance is a share ρ of the states' puts terms of 1/ρ into N, and P − PNP then has a
+//! relative error of ε/ρ². Rauch's recursion, written as a sum of squares, has only the filter's ε/ρ.
+//! It needs a solve per row, so it is kept for such series.
+
+use gauss_core::dense::product;
+use gauss_core::faer::{Mat, MatRef};
+
+use super::Packed;
+use crate::semidefinite;
+
+/// The ρ below which it is used, and that below which the filter itself cannot keep five digits.
+pub(super) const NEEDED: f64 = 1e-4;
+pub(super) const HOPELESS: f64 = 1e-11;
+
+/// Overwrites `smoothed`, the covariance at row t + 1, with that at row t: with J = PAᵀ(APAᵀ + H)⁻,
+/// (I − JA)P(I − JA)ᵀ + J(H + `smoothed`)Jᵀ.
+pub(super) fn step_back(packed: &Packed, t: usize, filtered: &[f64], smoothed: &mut [f64]) {
+    let n = packed.size;
+    let view = |entries| MatRef::from_row_major_slice(entries, n, n);
+    let (a, h, p) =
+        (view(packed.transition.at(t)), view(packed.state_noise.at(t)), view(&filtered[..n * n]));
+    let sum = |left: MatRef<f64>, right: MatRef<f64>| {
+        Mat::from_fn(n, n, |i, j| left[(i, j)] + right[(i, j)])
+    };
+    let sandwich = |outer: MatRef<f64>, inner: MatRef<f64>| {
+        product(product(outer, inner).as_ref(), outer.transpose())
+    };
+
+    let mut transposed_gain = product(a, p);
+    semidefinite::solve(sum(sandwich(a, p).as_ref(), h).as_ref(), &mut transposed_gain);
+    let explained = product(transposed_gain.transpose(), a);
+    let left = Mat::from_fn(n, n, |i, j| f64::from(i == j) - explained[(i, j)]);
+    let later = sum(h, MatRef::from_row_major_slice(smoothed, n, n));
+    let result = sum(
+        sandwich(left.as_ref(), p).as_ref(),
+        sandwich(transposed_gain.transpose(), later.as_ref()).as_ref(),
+    );
+    smoothed.iter_mut().enumerate().for_each(|(at, entry)| *entry = result[(at / n, at % n)]);
+}
