@@ -54,13 +54,9 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
             alone(arena, work, read(&path, &[])?.as_ref(), None)?;
         }
     }
-    for (work, penalty) in [
-        ("learn 20,000 variables from 300 rows at 0.35", Some(0.35)),
-        ("learn 20,000 variables from 300 rows, no options", None),
-    ] {
-        if arena.wants(work) {
-            alone(arena, work, inputs::clustered_draws(200, 100, 300).as_ref(), penalty)?;
-        }
+    let work = "learn 20,000 variables from 300 rows at 0.35";
+    if arena.wants(work) {
+        alone(arena, work, inputs::clustered_draws(200, 100, 300).as_ref(), Some(0.35))?;
     }
     Ok(())
 }
