@@ -97,7 +97,10 @@ impl DataInput {
         ));
         report.note(&self.data, &table.notes);
         if table.rows() == names.len() && symmetric::checked(cells.to_owned()).is_ok() {
-            report.warn("the table is square and symmetric, but was read as rows of data; if it is a covariance, add --from-covariance");
+            report.warn(
+                "the table is square and symmetric, but was read as rows of data; if it is a \
+                 covariance, add --from-covariance",
+            );
         }
         Ok(Input { names, contents: Contents::Rows(table), missing })
     }
@@ -139,7 +142,8 @@ impl DataInput {
         let serial = data.serial_correlation();
         if serial > 0.5_f64.max(2.0 / (data.rows.nrows() as f64).sqrt()) {
             report.warn(format!(
-                "neighbouring rows are correlated ({serial:.2}); unless they are merely sorted, their number overstates the evidence"
+                "neighbouring rows are correlated ({serial:.2}); unless they are merely \
+                 sorted, their number overstates the evidence"
             ));
         }
         Ok(moments)

@@ -23,7 +23,8 @@ use report::Report;
 #[derive(Parser)]
 #[command(name = "gauss", version, max_term_width = 100)]
 #[command(
-    after_help = "Exit status: 0 an answer; 1 bad input, or no answer exists; 2 bad usage; 3 did not converge."
+    after_help = "Exit status: 0 an answer; 1 bad input, or no answer exists; 2 bad usage; 3 did not \
+         converge."
 )]
 struct Cli {
     #[command(subcommand)]

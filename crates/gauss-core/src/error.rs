@@ -63,7 +63,8 @@ pub enum Error {
     },
     /// No positive definite matrix is as close to the data's covariance as the penalty or graph asks.
     #[error(
-        "there is no solution: the covariance is indefinite or singular in {}, beyond what the penalty or the graph can absorb",
+        "there is no solution: the covariance is indefinite or singular in {}, beyond what the \
+         penalty or the graph can absorb",
         Variable::list(.variables)
     )]
     NoSolution {
@@ -79,7 +80,8 @@ pub enum Error {
         row: usize,
     },
     /// The likelihood has no maximum.
-    #[error("the likelihood is unbounded: the model can predict {} exactly, as when a column is constant or repeats another", Variable::list(.variables))]
+    #[error("the likelihood is unbounded: the model can predict {} exactly, as when a column is \
+         constant or repeats another", Variable::list(.variables))]
     Unbounded {
         /// The variables whose noise goes to zero.
         variables: Vec<Variable>,
@@ -94,7 +96,8 @@ pub enum Error {
     },
     /// Two mirrored entries differ by more than rounding.
     #[error(
-        "the matrix is not symmetric: entry ({row}, {column}) is {value} but entry ({column}, {row}) is {mirror}"
+        "the matrix is not symmetric: entry ({row}, {column}) is {value} but entry ({column}, \
+         {row}) is {mirror}"
     )]
     NotSymmetric {
         /// The row of `value`.

@@ -42,9 +42,14 @@ impl Model {
             return Ok(certificate);
         }
         match by_factor() {
-            Err(error @ Error::OutOfMemory { .. }) => self.certify_by_iteration(&unit, floor, 50_000)?.ok_or_else(|| {
-                Error::Invalid(format!("the matrix is singular, or too close to it for an iteration to tell, and {error}"))
-            }),
+            Err(error @ Error::OutOfMemory { .. }) => {
+                self.certify_by_iteration(&unit, floor, 50_000)?.ok_or_else(|| {
+                    Error::Invalid(format!(
+                        "the matrix is singular, or too close to it for an iteration to tell, and \
+                     {error}"
+                    ))
+                })
+            }
             verdict => verdict,
         }
     }

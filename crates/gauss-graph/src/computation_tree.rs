@@ -102,7 +102,8 @@ impl Model {
             }
             if count > ComputationTree::MAX_NODES {
                 return Err(Error::Invalid(format!(
-                    "the computation tree is too large: it passes the limit of {} nodes at depth {level}",
+                    "the computation tree is too large: it passes the limit of {} nodes at \
+                     depth {level}",
                     ComputationTree::MAX_NODES
                 )));
             } else if longer.is_empty() {

@@ -39,7 +39,8 @@ impl StoredModel {
         for &(row, column, value) in &self.precision {
             if row >= n || column > row {
                 return Err(Error::Invalid(format!(
-                    "the precision entry ({row}, {column}) is outside the lower triangle of {n} variables"
+                    "the precision entry ({row}, {column}) is outside the lower triangle of \
+                     {n} variables"
                 )));
             }
             lower.add_triplet(row, column, value);

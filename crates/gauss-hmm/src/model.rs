@@ -187,7 +187,8 @@ fn check_shapes(parameters: &Parameters) -> Result<usize, Error> {
             if matrix.shape() != (rows, columns) {
                 let (found_rows, found_columns) = matrix.shape();
                 return Err(Error::Invalid(format!(
-                    "{key} is {found_rows} by {found_columns}, but {rows} by {columns} is needed for {d} states and {m} channels"
+                    "{key} is {found_rows} by {found_columns}, but {rows} by {columns} is \
+                     needed for {d} states and {m} channels"
                 )));
             } else if !matrix.is_all_finite() {
                 return Err(Error::Invalid(format!("{key} holds a number that is not finite")));
@@ -290,9 +291,15 @@ fn stationary_moments(
     let intercept = Mat::from_fn(states.len(), 1, |a, _| {
         parameters.state_intercept.as_ref().map_or(0.0, |list| list.at(0)[(states[a], 0)])
     });
-    stationary::moments(own(transition).as_ref(), intercept.as_ref(), own(state_noise(parameters, 0).as_ref()).as_ref()).ok_or_else(|| {
+    stationary::moments(
+        own(transition).as_ref(),
+        intercept.as_ref(),
+        own(state_noise(parameters, 0).as_ref()).as_ref(),
+    )
+    .ok_or_else(|| {
         Error::Invalid(format!(
-            "initial_covariance cannot be stationary: on {}, transition has an eigenvalue of size 1 or more",
+            "initial_covariance cannot be stationary: on {}, transition has an eigenvalue of \
+             size 1 or more",
             list_states(states)
         ))
     })

@@ -71,7 +71,8 @@ impl ModelFile {
             (_, None | Some(0)) => "its `version` must be a whole number from 1".to_owned(),
             (_, Some(version)) if version > newest.into() => {
                 format!(
-                    "it is {format} version {version}, and this release reads up to version {newest}: upgrade gauss"
+                    "it is {format} version {version}, and this release reads up to version \
+                     {newest}: upgrade gauss"
                 )
             }
             _ => return Ok(()),

@@ -182,7 +182,8 @@ impl Infer {
             Answer::Loopy(nodes) => (
                 moments(nodes, ["mean", "bp_variance", "bp_covariance_blocks"]),
                 None,
-                "The means are exact. The graph has loops, so bp_variance is not the true variance and\ncan be far too small; the default method gives the true one.",
+                "The means are exact. The graph has loops, so bp_variance is not the true \
+                 variance and\ncan be far too small; the default method gives the true one.",
             ),
             Answer::Unfinished(nodes) => (
                 moments(nodes, ["bp_mean", "bp_variance", "bp_covariance_blocks"]),
@@ -194,7 +195,10 @@ impl Infer {
             Some((log_det, rounding_error)) => {
                 if rounding_error > 1e-2 {
                     let percent = 100.0 * rounding_error;
-                    report.warn(format!("the matrix is nearly singular: rounding alone could change the results by up to {percent:.0}%"));
+                    report.warn(format!(
+                        "the matrix is nearly singular: rounding alone could change the \
+                         results by up to {percent:.0}%"
+                    ));
                 }
                 report.set("log_det", log_det);
                 report.say(format!("{trust} log det J = {}.", display::number(log_det)));
@@ -233,7 +237,8 @@ fn explain(failure: Failure, request: &Request) -> anyhow::Error {
     match (failure, request.method) {
         (Failure::Invalid(error @ Error::OutOfMemory { .. }), Method::Auto | Method::Exact) => {
             anyhow!(
-                "{error}; --means-only with the default method needs no factor, and --method bp adds approximate variances"
+                "{error}; --means-only with the default method needs no factor, and --method \
+                 bp adds approximate variances"
             )
         }
         (failure, Method::BeliefPropagation) => {

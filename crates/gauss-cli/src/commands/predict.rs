@@ -59,7 +59,8 @@ impl NewRows {
 
         if let Some(name) = reader.index_name().filter(|name| names.find(name).is_ok()) {
             bail!(
-                "{file}: the column {name} is a variable of the model, but holds text or was made the index"
+                "{file}: the column {name} is a variable of the model, but holds text or was \
+                 made the index"
             );
         }
         let mut variables = names.matches(reader.names());

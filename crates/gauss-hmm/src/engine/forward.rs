@@ -207,11 +207,16 @@ impl<'a> Forward<'a> {
         if !total.is_finite()
             || !self.means.iter().chain(&self.covariance).all(|value| value.is_finite())
         {
-            return Err(Error::Invalid("the filter overflowed: a cell is infinite, or an unstable state ran for too long unseen".into()));
+            return Err(Error::Invalid(
+                "the filter overflowed: a cell is infinite, or an unstable state ran for too \
+                 long unseen"
+                    .into(),
+            ));
         } else if !undetermined.is_empty() {
             let states = list_states(&undetermined);
             return Err(Error::Invalid(format!(
-                "the data never determine the diffuse {states}: give a known or stationary initial_covariance"
+                "the data never determine the diffuse {states}: give a known or stationary \
+                 initial_covariance"
             )));
         }
         Ok(total)
@@ -484,7 +489,8 @@ fn contradiction(t: usize, channel: usize) -> Error {
 #[cold]
 fn too_precise(t: usize, channel: usize) -> Error {
     Error::Invalid(format!(
-        "in row {}, the value of column {} is predicted too precisely for double precision; make its observation_noise larger, or exactly 0",
+        "in row {}, the value of column {} is predicted too precisely for double precision; \
+         make its observation_noise larger, or exactly 0",
         t + 1,
         channel + 1
     ))

@@ -26,7 +26,13 @@ pub(super) fn term(model: &Model, series: &Series) -> Result<(f64, [Mat<f64>; 2]
         let square = dense::gram(dense::product(seen(t).as_ref(), reach.as_ref()).as_ref());
         add_entries(&mut gram, |i, j| square[(i, j)]);
     }
-    let factor = Cholesky::from_lower(gram).map_err(|_| Error::Invalid("the marginal likelihood does not exist: the diffuse states' effects on the data are dependent".into()))?;
+    let factor = Cholesky::from_lower(gram).map_err(|_| {
+        Error::Invalid(
+            "the marginal likelihood does not exist: the diffuse states' effects on the data are \
+         dependent"
+                .into(),
+        )
+    })?;
 
     let (inverse, mut adjoint) = (factor.inverse(), Mat::zeros(d, diffuse.len()));
     let mut slopes = [Mat::zeros(d, d), Mat::zeros(model.channels(), d)];

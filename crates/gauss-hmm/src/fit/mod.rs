@@ -90,7 +90,11 @@ impl Fitting {
         let mut current = Trial { gradient: Gradient::new(&model, series, &mask)?, model };
         let cells = series.iter().flat_map(|one| one.values).filter(|cell| !cell.is_nan()).count();
         if cells <= series.len() * current.model.prior.diffuse.len() {
-            return Err(Error::Invalid(format!("the {cells} observed cells only determine the diffuse start, and leave nothing to fit")).into());
+            return Err(Error::Invalid(format!(
+                "the {cells} observed cells only determine the diffuse start, and leave \
+                 nothing to fit"
+            ))
+            .into());
         }
         let scale = |channel: usize| {
             Some(structure::step_variance(series, channel))

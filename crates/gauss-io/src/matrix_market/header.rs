@@ -85,7 +85,8 @@ fn parse_banner(banner: &[u8]) -> Result<(bool, Symmetry), String> {
     let [b"%%matrixmarket" | b"%matrixmarket", b"matrix", format, field, symmetry] = found[..]
     else {
         return Err(format!(
-            "expected a Matrix Market banner such as \"%%MatrixMarket matrix coordinate real symmetric\", not {}",
+            "expected a Matrix Market banner such as \"%%MatrixMarket matrix coordinate real \
+             symmetric\", not {}",
             quoted(banner)
         ));
     };

@@ -205,7 +205,8 @@ fn is_header(records: &Records, first: &ByteRecord, options: &TableOptions) -> R
 
 fn unclear(first: &ByteRecord, content: &str) -> Error {
     let message = format!(
-        "the first row holds {content}, which may be names or data: say which with --header or --no-header"
+        "the first row holds {content}, which may be names or data: say which with --header or \
+         --no-header"
     );
     Error::at(records::line(first), message)
 }

@@ -141,7 +141,8 @@ impl TableReader {
                     {
                         return Err(Error::at(
                             blank,
-                            "a blank line may or may not be a step: write NA for a missing value, or delete the line",
+                            "a blank line may or may not be a step: write NA for a missing \
+                             value, or delete the line",
                         ));
                     }
                     records::check_width(&record, *width)?;

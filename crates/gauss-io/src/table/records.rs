@@ -175,7 +175,8 @@ impl Records {
             }
             if let [Some(point), Some(comma)] = &self.marks {
                 return Err(format!(
-                    "the file holds both {point} and {comma}, so its decimal mark is unclear; save it without thousands separators"
+                    "the file holds both {point} and {comma}, so its decimal mark is unclear; \
+                     save it without thousands separators"
                 ));
             }
         }

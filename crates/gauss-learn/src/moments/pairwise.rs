@@ -19,7 +19,8 @@ pub(super) fn counts(table: &Standardized, names: &Names) -> Result<Mat<f64>, Er
         .find(|&pair| counts[pair] < 3.0)
     {
         Some(pair) => Err(Error::Invalid(format!(
-            "variables {} and {} are observed together in {} rows, and their correlation needs at least 3",
+            "variables {} and {} are observed together in {} rows, and their correlation needs \
+             at least 3",
             names.get(pair.0),
             names.get(pair.1),
             counts[pair]

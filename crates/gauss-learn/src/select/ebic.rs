@@ -100,7 +100,9 @@ impl<'a> Ebic<'a> {
                 Err(Error::NotPositiveDefinite { .. })
             )
         {
-            let message = "EBIC has no minimum, because the correlations are indefinite and denser refits only exploit that; choose by cross-validation, a penalty or a number of edges";
+            let message = "EBIC has no minimum, because the correlations are indefinite and denser \
+                 refits only exploit that; choose by cross-validation, a penalty or a number \
+                 of edges";
             return Err(Error::Invalid(message.into()).into());
         }
         Ok(selection.attach(solver.finish(&best.0, &best.1, false)?))

@@ -31,7 +31,7 @@ pub(crate) struct FitModel {
     /// A general model with K states, started from the data
     #[arg(long, value_name = "K", conflicts_with_all = ["trend", "seasonal"])]
     states: Option<usize>,
-    /// What may change, as KEY or 'KEY[i,j]' counting from 1; may be repeated [default: the two noises]
+    /// What may change, as KEY or `KEY[i,j]` counting from 1; may be repeated [default: the two noises]
     #[arg(long, value_name = "KEY", value_parser = free)]
     free: Vec<Free>,
     /// The gain in log-likelihood that counts as none [default: 1e-7]
@@ -118,7 +118,10 @@ impl FitModel {
         ));
         report_likelihood(report, fit.log_likelihood);
         if fit.is_marginal {
-            report.warn("a free entry touches a diffuse state, so the marginal likelihood was maximised, and history holds that");
+            report.warn(
+                "a free entry touches a diffuse state, so the marginal likelihood was \
+                 maximised, and history holds that",
+            );
             report.set("marginal_log_likelihood", fit.history.last().copied());
         }
         report.set("history", fit.history);

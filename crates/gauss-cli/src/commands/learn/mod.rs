@@ -93,12 +93,14 @@ impl Learn {
         let explain = |failure| match failure {
             Failure::Invalid(error @ Error::Singular { .. }) => {
                 anyhow!(
-                    "{error}; without a penalty no model exists, so --exclude a redundant column, or use --penalty or --select ebic-penalized"
+                    "{error}; without a penalty no model exists, so --exclude a redundant \
+                     column, or use --penalty or --select ebic-penalized"
                 )
             }
             failure => failure::of_iteration(
                 failure,
-                "the problem may be too close to having no solution: try a larger penalty or fewer edges, or raise --tolerance or --max-iterations",
+                "the problem may be too close to having no solution: try a larger penalty or \
+                 fewer edges, or raise --tolerance or --max-iterations",
             ),
         };
         let fit = match (&graph, data.as_ref().filter(|_| self.selection() == Some(Select::Cv))) {

@@ -38,7 +38,10 @@ impl Learn {
             fit.kkt, fit.duality_gap
         ));
         if fit.duality_gap > 0.01 {
-            report.warn("the duality gap is large, so the penalty is too small for this tolerance; lower --tolerance");
+            report.warn(
+                "the duality gap is large, so the penalty is too small for this tolerance; \
+                 lower --tolerance",
+            );
         }
         if let Some(wanted) =
             self.edges.filter(|&wanted| fit.edge_count().abs_diff(wanted) > 1 + wanted / 10)
