@@ -50,6 +50,11 @@ pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     result
 }
 
+/// The product ABAᵀ. Where B is symmetric, so is the result, up to rounding.
+pub fn sandwich(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+    product(product(a, b).as_ref(), a.transpose())
+}
+
 /// The product Ax.
 pub fn apply(a: MatRef<f64>, x: &[f64]) -> Vec<f64> {
     product(a, ColRef::from_slice(x).as_mat()).col_as_slice(0).to_vec()

@@ -91,7 +91,7 @@ impl Model {
             let mut mean = dense::apply(loading, filter.mean());
             self.add_offset(false, t, self.input(series.inputs, t), 1.0, &mut mean);
             means.extend(mean);
-            let spread = sandwich(loading, filter.covariance());
+            let spread = signal_covariance(loading, filter.covariance());
             covariances.own(ahead).iter_mut().enumerate().for_each(|(at, entry)| {
                 *entry = spread[(at / m, at % m)] + noise[(at / m, at % m)]
             });
@@ -154,8 +154,8 @@ impl Model {
 }
 
 /// CPCᵀ, exactly symmetric and with no negative variance.
-fn sandwich(c: MatRef<f64>, p: MatRef<f64>) -> Mat<f64> {
-    let mut result = dense::product(dense::product(c, p).as_ref(), c.transpose());
+fn signal_covariance(c: MatRef<f64>, p: MatRef<f64>) -> Mat<f64> {
+    let mut result = dense::sandwich(c, p);
     dense::mirror_lower(result.as_mut());
     (0..result.nrows()).for_each(|i| result[(i, i)] = result[(i, i)].max(0.0));
     result

@@ -229,8 +229,7 @@ fn check_covariance(key: Key, matrix: &mut Mat<f64>) -> Result<Mat<f64>, Error> 
 pub(crate) fn state_noise(parameters: &Parameters, t: usize) -> Mat<f64> {
     let noise = parameters.process_noise.at(t);
     let Some(loading) = &parameters.noise_loading else { return noise.to_owned() };
-    let mut product =
-        dense::product(dense::product(loading.at(t), noise).as_ref(), loading.at(t).transpose());
+    let mut product = dense::sandwich(loading.at(t), noise);
     dense::mirror_lower(product.as_mut());
     product
 }

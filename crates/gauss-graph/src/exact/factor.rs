@@ -54,22 +54,19 @@ impl<'a> Factor<'a> {
     /// As [`Factor::new`], but rounding may have hidden that J is singular.
     pub(super) fn with_positive_pivots(model: &'a Model) -> Result<Self, Error> {
         let analysis = Analysis::new(model)?;
-        let panel_offsets =
-            Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
         let mut scale = model.diagonal();
         parallel::update(&mut scale, |_, entry| *entry = power_of_two_scale(*entry));
-        let mut factor = Self {
-            model,
-            analysis,
-            scale,
-            panels: Vec::new(),
-            panel_offsets,
-            rounding_error: None,
-        };
+        let mut factor = Self::unfactored(model, analysis, scale);
         match factor.factor(None) {
             Ok(()) => Ok(factor),
             Err(_) => Err(factor.diagnose()),
         }
+    }
+
+    fn unfactored(model: &'a Model, analysis: Analysis, scale: Vec<f64>) -> Self {
+        let panel_offsets =
+            Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
+        Self { model, analysis, scale, panels: Vec::new(), panel_offsets, rounding_error: None }
     }
 
     /// Factors J, with `shift` added to its diagonal, or returns the variable of a bad pivot.
@@ -128,16 +125,7 @@ impl<'a> Factor<'a> {
         if let Err(error) = ensure_memory(what, 8.0 * panel_offsets.total() as f64) {
             return error;
         }
-        let (analysis, scale, panel_offsets) =
-            (analysis.clone(), scale.clone(), panel_offsets.clone());
-        let mut shifted = Self {
-            model,
-            analysis,
-            scale,
-            panels: Vec::new(),
-            panel_offsets,
-            rounding_error: None,
-        };
+        let mut shifted = Self::unfactored(model, analysis.clone(), scale.clone());
         let slack = model.slack();
         let shift: Vec<f64> = slack.iter().map(|slack| definiteness::SHIFT * slack).collect();
         match shifted.factor(Some(&shift)) {

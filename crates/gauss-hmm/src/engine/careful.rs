@@ -4,7 +4,7 @@
 //! relative error of ε/ρ². Rauch's recursion, written as a sum of squares, has only the filter's ε/ρ.
 //! It needs a solve per row, so it is kept for such series.
 
-use gauss_core::dense::product;
+use gauss_core::dense::{product, sandwich};
 use gauss_core::faer::{Mat, MatRef};
 
 use super::Packed;
@@ -23,9 +23,6 @@ pub(super) fn step_back(packed: &Packed, t: usize, filtered: &[f64], smoothed: &
         (view(packed.transition.at(t)), view(packed.state_noise.at(t)), view(&filtered[..n * n]));
     let sum = |left: MatRef<f64>, right: MatRef<f64>| {
         Mat::from_fn(n, n, |i, j| left[(i, j)] + right[(i, j)])
-    };
-    let sandwich = |outer: MatRef<f64>, inner: MatRef<f64>| {
-        product(product(outer, inner).as_ref(), outer.transpose())
     };
 
     let mut transposed_gain = product(a, p);
