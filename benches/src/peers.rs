@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 #[derive(Clone, Copy)]
 pub(crate) enum Peer {
     Python,
+    /// CHOLMOD and algebraic multigrid, from Python.
+    SparsePython,
     Tmb,
     GlassoFast,
     Qgraph,
@@ -37,6 +39,7 @@ impl Peer {
                 )?;
                 return Ok(folder.join("crates/release/peer-crates"));
             }
+            Self::SparsePython => ("sparse", "bin/python", &["scikit-sparse", "pyamg"]),
             Self::Tmb => ("r", "bin/Rscript", &["r-tmb"]),
             Self::GlassoFast => ("r-4.2", "bin/Rscript", &["r-base=4.2", "r-glassofast"]),
             Self::Qgraph => ("r-qgraph", "bin/Rscript", &["r-qgraph"]),

@@ -22,6 +22,9 @@ enum Task {
         /// A folder of cases with the real data that cannot ship
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,
+        /// Race target/release/gauss as it is, without building it first
+        #[arg(long)]
+        prebuilt: bool,
         /// Only the races whose names contain one of these
         filters: Vec<String>,
     },
@@ -43,8 +46,10 @@ fn main() -> Result<()> {
         Task::Bench { filter } => {
             run(env!("CARGO"), &["bench", "--bench", "gauss", "--", &filter.unwrap_or_default()])
         }
-        Task::Peers { data, filters } => {
-            run(env!("CARGO"), &["build", "--release", "--bin", "gauss"])?;
+        Task::Peers { data, prebuilt, filters } => {
+            if !prebuilt {
+                run(env!("CARGO"), &["build", "--release", "--bin", "gauss"])?;
+            }
             gauss_benches::race(root, data, &filters, |line| println!("{line}"))
         }
         Task::Ci => run("bash", &[".ci/run"]),
