@@ -1,5 +1,6 @@
 //! The dense Cholesky factor, which doubles as the definiteness check.
 
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
@@ -93,6 +94,14 @@ impl Cholesky {
     /// Overwrites b, which must have n entries, with A⁻¹b.
     pub fn solve_vector(&self, b: &mut [f64]) {
         self.solve(ColMut::from_slice_mut(b).as_mat_mut());
+    }
+
+    /// The diagonal of A⁻¹, in n³/3 operations.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let n = self.lower.nrows();
+        let mut inverse = Mat::zeros(n, n);
+        invert_lower_triangular(inverse.as_mut(), self.lower(), dense::threads(n, n, n / 6));
+        inverse.col_iter().map(|column| column.squared_norm_l2()).collect()
     }
 
     /// A⁻¹, exactly symmetric, in 2n³/3 operations.

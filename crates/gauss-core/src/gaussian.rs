@@ -3,7 +3,9 @@
 use faer::{Accum, ColMut, Mat, MatRef};
 
 use crate::random::{self, Rng};
-use crate::{Cholesky, Error, InformationGaussian, LN_TWO_PI, dense, schur, symmetric, vector};
+use crate::{
+    Cholesky, Error, InformationGaussian, LN_TWO_PI, dense, parallel, schur, symmetric, vector,
+};
 
 /// The density N(μ, Σ), with Σ positive definite.
 #[derive(Clone, Debug)]
@@ -88,6 +90,22 @@ impl Gaussian {
     pub fn log_density(&self, x: &[f64]) -> Result<f64, Error> {
         let constant = self.dimension() as f64 * LN_TWO_PI + self.factor.log_det();
         Ok(-0.5 * (constant + self.squared_distance(x)?))
+    }
+
+    /// log p(x) for each row x of a complete table, in parallel, in O(n²) each.
+    pub fn log_densities(&self, rows: MatRef<f64>) -> Result<Vec<f64>, Error> {
+        let n = self.dimension();
+        Error::check_size("the number of columns", n, rows.ncols())?;
+        let constant = n as f64 * LN_TWO_PI + self.factor.log_det();
+        let height = (parallel::GRAIN / n.max(1)).max(128);
+        let blocks = parallel::map(parallel::ranges(0..rows.nrows(), height), |block| {
+            let deviation = |i: usize, j: usize| rows[(block.start + i, j)] - self.mean[j];
+            let mut whitened = Mat::from_fn(block.len(), n, deviation);
+            self.factor.solve_lower(whitened.as_mut().transpose_mut());
+            dense::squared_row_norms(whitened.as_ref())
+        });
+        let densities = blocks.into_iter().flatten().map(|distance| -0.5 * (constant + distance));
+        crate::rows::checked_log_densities(densities.collect())
     }
 
     fn squared_distance(&self, x: &[f64]) -> Result<f64, Error> {

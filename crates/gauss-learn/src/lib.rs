@@ -1,16 +1,32 @@
 #![doc = include_str!("../README.md")]
 
+mod covariance;
+mod density;
+mod deviance;
+mod disjoint_sets;
+mod factor;
 mod fit;
 mod lasso;
 mod moments;
 mod options;
+mod regression;
+mod screen;
 mod select;
 mod square;
+#[cfg(feature = "serde")]
+mod stored;
 
-pub use fit::{Deviance, Fit};
-pub use moments::{Accumulator, Data, Missing, Moments, normal_scores};
+pub use covariance::{Covariance, CovarianceEstimator, Structure};
+pub use density::{Density, Form};
+pub use deviance::Deviance;
+pub use factor::{FactorAnalysis, FactorFit, FactorModel, Rotation};
+pub use fit::Fit;
+pub use moments::{Accumulator, Data, Missing, Moments, Source, normal_scores};
 pub use options::{GraphicalLasso, Penalty};
+pub use regression::{Noise, Regression, RegressionFit, Ridge};
 pub use select::{Folds, PathEnd, PathPoint, Selection, Stability};
+#[cfg(feature = "serde")]
+pub use stored::{StoredDensity, StoredFactorModel, StoredRegression};
 
 /// Why there is no fit. If the solver did not converge, this carries its last precision matrix.
 pub type Failure = gauss_core::Failure<gauss_graph::sprs::CsMat<f64>>;

@@ -97,17 +97,7 @@ impl GraphicalLasso {
     /// The maximum-likelihood model whose edges are among these pairs of variables. The penalty is
     /// not used. A decomposable graph has a closed form, and any other is fitted by iteration.
     pub fn fit_graph(&self, moments: &Moments, edges: &[(usize, usize)]) -> Result<Fit, Failure> {
-        for &(i, j) in edges {
-            Error::check_index("variable", i.max(j), moments.dimension())?;
-            if i == j {
-                return Err(Error::Invalid(format!(
-                    "an edge joins {} to itself",
-                    moments.names().get(i)
-                ))
-                .into());
-            }
-        }
-        let rule = Rule::graph(moments.dimension(), edges.iter().copied());
+        let rule = Rule::checked_graph(moments.names(), edges)?;
         let mut fit = Solver::new(self, moments)?.finish(&rule, &Solution::default(), false)?;
         fit.deviance = fit.deviance.map(crate::Deviance::with_p_value);
         Ok(fit)
@@ -131,7 +121,7 @@ impl GraphicalLasso {
     /// The path that selection follows: 100 log-spaced penalties from the least that leaves no edge
     /// down to a hundredth of it.
     pub fn penalties(&self, moments: &Moments) -> Vec<f64> {
-        let largest = crate::lasso::largest_entry(self, moments);
+        let largest = crate::screen::largest_entry(self.raw_scale, moments);
         (0..100).map(|step| largest * 0.01_f64.powf(f64::from(step) / 99.0)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! The solver.
 //!
-//! `screen` splits the variables into independent components, and each becomes a `problem` with a
+//! The screen splits the variables into independent components, and each becomes a `problem` with a
 //! unit diagonal. For each, `component` takes what closed form `peeling` finds, and runs the `ascent`
 //! on the rest: one `sweep` after another, a `column` at a time, at the `pace` that the last ones
 //! suggest. Only `certificate` decides that it is solved. `solution` joins the parts.
@@ -13,7 +13,6 @@ mod pace;
 mod peeling;
 mod problem;
 mod rule;
-mod screen;
 mod solution;
 mod sweep;
 mod symmetric;
@@ -23,12 +22,11 @@ use std::ops::Range;
 use gauss_core::{Error, Progress, parallel};
 use gauss_graph::{SparseGaussian, ensure_memory};
 
+use crate::screen::{self, Screen};
 use crate::{Deviance, Failure, Fit, GraphicalLasso, Moments};
 use component::Task;
 use problem::Problem;
 pub(crate) use rule::Rule;
-use screen::Screen;
-pub(crate) use screen::largest_entry;
 use solution::Part;
 pub(crate) use solution::Solution;
 
@@ -37,6 +35,8 @@ pub(crate) struct Solver<'a> {
     options: &'a GraphicalLasso,
     moments: &'a Moments,
     screen: Screen,
+    /// The loss on the scale that is solved, less that on the correlation scale.
+    loss_of_units: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,9 @@ enum Purpose {
 impl<'a> Solver<'a> {
     pub(crate) fn new(options: &'a GraphicalLasso, moments: &'a Moments) -> Result<Self, Error> {
         Error::check_positive("the tolerance", options.tolerance)?;
-        Ok(Self { options, moments, screen: Screen::default() })
+        let loss_of_units =
+            screen::units(options.raw_scale, moments).iter().map(|unit| 2.0 * unit.ln()).sum();
+        Ok(Self { options, moments, screen: Screen::default(), loss_of_units })
     }
 
     /// A certified solution, started from `warm` where that covers the variables.
@@ -66,7 +68,7 @@ impl<'a> Solver<'a> {
         graph: &Rule,
         warm: &Solution,
     ) -> Result<Solution, Failure> {
-        self.solve_for(Purpose::Candidate(limit - self.loss(&Solution::default())), graph, warm)
+        self.solve_for(Purpose::Candidate(limit - self.loss_of_units), graph, warm)
     }
 
     /// The fit that the user gets, with its duality gap.
@@ -106,9 +108,7 @@ impl<'a> Solver<'a> {
 
     /// tr SΘ − log det Θ, on the scale that is solved.
     pub(crate) fn loss(&self, solution: &Solution) -> f64 {
-        let units: f64 =
-            (0..self.moments.dimension()).map(|i| unit(self.options, self.moments, i).ln()).sum();
-        solution.sum(|certificate| certificate.loss) + 2.0 * units
+        solution.sum(|certificate| certificate.loss) + self.loss_of_units
     }
 
     fn solve_for(
@@ -122,7 +122,7 @@ impl<'a> Solver<'a> {
             Purpose::Answer => (true, f64::INFINITY),
             Purpose::Candidate(limit) => (false, limit),
         };
-        let mut components = self.screen.components(options, moments, rule, !is_answer);
+        let mut components = self.screen.components(options.raw_scale, moments, rule, !is_answer);
         components.sort_by_key(Vec::len);
         let largest = components.last().map_or(0, Vec::len);
         ensure_memory(

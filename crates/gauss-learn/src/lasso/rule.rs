@@ -47,6 +47,16 @@ impl Rule {
         Ok(Self::Matrix(matrix))
     }
 
+    pub(crate) fn checked_graph(names: &Names, edges: &[(usize, usize)]) -> Result<Self, Error> {
+        for &(i, j) in edges {
+            Error::check_index("variable", i.max(j), names.len())?;
+            if i == j {
+                return Err(Error::Invalid(format!("an edge joins {} to itself", names.get(i))));
+            }
+        }
+        Ok(Self::graph(names.len(), edges.iter().copied()))
+    }
+
     pub(crate) fn graph(dimension: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
         let mut neighbors = vec![Vec::new(); dimension];
         edges.flat_map(|(i, j)| [(i, j), (j, i)]).for_each(|(i, j)| neighbors[i].push(j as u32));

@@ -51,7 +51,7 @@ impl Accumulator {
     pub fn push(&mut self, rows: MatRef<f64>) -> Result<(), Error> {
         let p = self.dimension()?;
         Error::check_size("the number of columns", p, rows.ncols())?;
-        if !rows.is_all_finite() {
+        if !dense::is_finite(rows) {
             let sums: Vec<f64> =
                 rows.col_iter().map(|column| column.iter().map(|cell| 0.0 * cell).sum()).collect();
             return Error::check_finite("a cell", &sums);

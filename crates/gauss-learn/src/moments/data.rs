@@ -1,13 +1,11 @@
 //! A table, and how to treat its missing cells.
 
-use gauss_core::faer::{Mat, MatRef};
+use gauss_core::faer::{ColRef, Mat, MatRef};
 use gauss_core::{Error, Names, Variable, dense};
 use gauss_graph::ensure_memory;
 
-use super::{
-    Accumulator, Correlation, Moments, Standardized, check_rows, column_moments, likelihood,
-    pairwise,
-};
+use super::standardized::{center, observed_sum};
+use super::{Accumulator, Moments, Standardized, check_rows, likelihood, pairwise};
 
 /// With more variables than this and than rows, the correlation matrix is never formed whole.
 const MOST_EXPLICIT: usize = 2048;
@@ -44,13 +42,25 @@ impl<'a> Data<'a> {
 
     /// The moments. An error names a variable that is constant, or a pair that is never observed.
     pub fn moments(&self) -> Result<Moments, Error> {
+        self.moments_keeping_rows_above(MOST_EXPLICIT)
+    }
+
+    /// The moments, which keep the rows if the variables are at least as many, and above `most`.
+    pub(crate) fn moments_keeping_rows_above(&self, most: usize) -> Result<Moments, Error> {
         Error::check_size("the number of names", self.rows.ncols(), self.names.len())?;
         let moments =
-            if self.rows.is_all_finite() { complete(self.rows) } else { self.incomplete() };
+            if self.is_complete() { complete(self.rows, most) } else { self.incomplete(most) };
         moments.map_err(|error| self.names.label(error))?.with_names(self.names.clone())
     }
 
-    fn incomplete(&self) -> Result<Moments, Error> {
+    /// Whether every cell is a finite number.
+    pub(crate) fn is_complete(&self) -> bool {
+        dense::is_finite(self.rows)
+    }
+
+    /// A copy of the rows that contribute: those with a value, or with every value under
+    /// [`Missing::Drop`].
+    pub(crate) fn usable_rows(&self) -> Result<Mat<f64>, Error> {
         for (j, column) in self.rows.col_iter().enumerate() {
             if column.iter().any(|cell| cell.is_infinite()) {
                 return Err(Error::NotFinite { what: "a cell", variable: Variable::numbered(j) });
@@ -65,15 +75,21 @@ impl<'a> Data<'a> {
         let least = if self.missing == Some(Missing::Drop) { self.rows.ncols() } else { 1 };
         let rows =
             self.pick(&Vec::from_iter((0..self.rows.nrows()).filter(|i| observed(i) >= least)));
-        let labelled = |moments: Moments, missing| Moments { missing: Some(missing), ..moments };
         if rows.nrows() < 2 && self.missing == Some(Missing::Drop) {
             return Err(Error::Invalid(format!(
                 "only {} of the {} rows are complete",
                 rows.nrows(),
                 self.rows.nrows()
             )));
-        } else if rows.is_all_finite() {
-            return Ok(labelled(complete(rows.as_ref())?, Missing::Drop));
+        }
+        Ok(rows)
+    }
+
+    fn incomplete(&self, most_explicit: usize) -> Result<Moments, Error> {
+        let rows = self.usable_rows()?;
+        let labelled = |moments: Moments, missing| Moments { missing: Some(missing), ..moments };
+        if rows.is_all_finite() {
+            return Ok(labelled(complete(rows.as_ref(), most_explicit)?, Missing::Drop));
         }
         ensure_memory(
             "the correlation matrix of a table with missing cells",
@@ -93,7 +109,7 @@ impl<'a> Data<'a> {
 
     /// A copy of the given rows.
     pub(crate) fn pick(&self, rows: &[usize]) -> Mat<f64> {
-        dense::submatrix(self.rows, rows, &Vec::from_iter(0..self.rows.ncols()))
+        dense::pick_rows(self.rows, rows)
     }
 
     /// The moments of the given rows.
@@ -105,31 +121,30 @@ impl<'a> Data<'a> {
     /// The correlation of each row with the next, averaged over the variables. Where it is large,
     /// as in a time series, the rows hold less evidence than their number suggests.
     pub fn serial_correlation(&self) -> f64 {
-        // Long tables show it in their first rows.
-        let rows = self.rows.subrows(0, self.rows.nrows().min(10_000));
-        let of_column = |j: usize| {
-            let cells = (0..rows.nrows()).map(|i| rows[(i, j)]);
-            let (mean, variance, _) = column_moments(cells.clone());
-            let products = cells.clone().zip(cells.skip(1)).map(|(a, b)| (a - mean) * (b - mean));
-            column_moments(products).0 / variance
+        // Long or wide tables show it in their first rows and columns.
+        let rows = self.rows.get(..self.rows.nrows().min(10_000), ..self.rows.ncols().min(1000));
+        let of_column = |column: ColRef<f64>| {
+            let mut cells = Vec::from_iter(column.iter().copied());
+            let (_, variance) = center(&mut cells);
+            mean(&Vec::from_iter(cells.array_windows().map(|[a, b]| a * b))) / variance
         };
-        column_moments((0..rows.ncols()).map(of_column).collect::<Vec<_>>().into_iter()).0
+        mean(&Vec::from_iter(rows.col_iter().map(of_column)))
     }
 }
 
-fn complete(rows: MatRef<f64>) -> Result<Moments, Error> {
+fn mean(cells: &[f64]) -> f64 {
+    observed_sum(cells, |cell| cell) / observed_sum(cells, |_| 1.0).max(1.0)
+}
+
+fn complete(rows: MatRef<f64>, most_explicit: usize) -> Result<Moments, Error> {
     let (n, p) = rows.shape();
     check_rows(n)?;
-    if p <= MOST_EXPLICIT.max(n) {
+    if p <= most_explicit || p < n {
         ensure_memory("the covariance matrix", 16.0 * (p as f64).powi(2))?;
         let mut accumulator = Accumulator::new(p);
         accumulator.push(rows)?;
         return accumulator.finish();
     }
-    let Standardized { mut cells, mean, deviation } = Standardized::new(rows)?;
-    cells
-        .col_iter_mut()
-        .flat_map(|column| column.iter_mut())
-        .for_each(|cell| *cell /= (n as f64).sqrt());
-    Moments::assemble(mean, deviation, Correlation::Rows(cells), Some(n))
+    let root = (n as f64).sqrt();
+    Moments::from_unit_columns(Standardized::divided(rows, |deviation| deviation * root)?)
 }

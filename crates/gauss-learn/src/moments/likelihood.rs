@@ -15,7 +15,7 @@ const MAX_ROUNDS: usize = 400;
 const COLLAPSED: f64 = 1e-8;
 
 pub(super) fn estimate(table: &Standardized) -> Result<Moments, Error> {
-    let (n, p) = table.cells.shape();
+    let (n, p) = table.cells().shape();
     let fail = |why: &str| {
         Error::Invalid(format!("the maximum-likelihood covariance of the observed cells {why}"))
     };
@@ -61,7 +61,7 @@ struct Problem {
 
 impl Problem {
     fn new(table: &Standardized) -> Self {
-        let (cells, variables) = (table.cells.as_ref(), Vec::from_iter(0..table.cells.ncols()));
+        let (cells, variables) = (table.cells(), Vec::from_iter(0..table.cells().ncols()));
         let (whole, partial): (Vec<_>, Vec<_>) =
             (0..cells.nrows()).partition(|&i| cells.row(i).is_all_finite());
         let (whole, partial) = (

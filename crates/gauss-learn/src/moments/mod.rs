@@ -5,14 +5,19 @@ mod data;
 mod likelihood;
 mod pairwise;
 mod ranks;
+mod source;
+mod standardized;
 
 use gauss_core::faer::{Accum, Mat, MatMut, MatRef};
-use gauss_core::{Error, Names, Variable, dense, parallel, symmetric};
+use gauss_core::{Error, Names, dense, parallel, symmetric};
 
 use crate::square::Square;
 pub use accumulator::Accumulator;
 pub use data::{Data, Missing};
 pub use ranks::normal_scores;
+pub use source::Source;
+pub(crate) use standardized::Standardized;
+use standardized::deviations;
 
 /// The means, deviations (with the divisor N) and correlations of some variables.
 ///
@@ -34,7 +39,7 @@ pub struct Moments {
 enum Correlation {
     Matrix(Mat<f64>),
     /// Centred columns of unit length.
-    Rows(Mat<f64>),
+    Rows(Standardized),
 }
 
 impl Moments {
@@ -67,6 +72,25 @@ impl Moments {
         }
         covariance.diagonal_mut().fill(1.0);
         Self::assemble(mean, deviation, Correlation::Matrix(covariance), samples)
+    }
+
+    /// The moments of complete columns of unit length.
+    fn from_unit_columns(table: Standardized) -> Result<Self, Error> {
+        let (mean, deviation) = (table.mean.clone(), table.deviation.clone());
+        let (n, p) = table.cells().shape();
+        let correlation = if n <= p {
+            Correlation::Rows(table)
+        } else {
+            let mut matrix = dense::gram(table.cells());
+            matrix.diagonal_mut().fill(1.0);
+            Correlation::Matrix(matrix)
+        };
+        Self::assemble(mean, deviation, correlation, Some(n))
+    }
+
+    /// The moments of complete rows whose means are known to be zero.
+    pub(crate) fn about_zero(rows: MatRef<f64>) -> Result<Self, Error> {
+        Self::from_unit_columns(Standardized::about_zero(rows)?)
     }
 
     fn assemble(
@@ -130,6 +154,9 @@ impl Moments {
 
     /// The whole correlation matrix.
     pub fn correlation(&self) -> Mat<f64> {
+        if let Correlation::Matrix(matrix) = &self.correlation {
+            return matrix.clone();
+        }
         let mut matrix =
             self.correlation_of(&Vec::from_iter(0..self.dimension())).view().to_owned();
         dense::mirror_lower(matrix.as_mut());
@@ -153,8 +180,8 @@ impl Moments {
             }
             Correlation::Rows(_) if size == 1 => Square::from_fn(1, |_, _| 1.0),
             Correlation::Rows(rows) => {
-                let columns =
-                    dense::submatrix(rows.as_ref(), &Vec::from_iter(0..rows.nrows()), variables);
+                let rows = rows.cells();
+                let columns = Mat::from_fn(rows.nrows(), size, |i, j| rows[(i, variables[j])]);
                 let mut square = Square::from_strips(size, |first, strip| {
                     let width = strip.len() / size;
                     let strip = MatMut::from_column_major_slice_mut(strip, size, width);
@@ -172,9 +199,12 @@ impl Moments {
         }
     }
 
-    /// Whether each pass over the correlations must compute them again.
-    pub(crate) fn is_implicit(&self) -> bool {
-        matches!(self.correlation, Correlation::Rows(_))
+    /// The Z with correlations ZᵀZ, if those are held only in that form.
+    pub(crate) fn kept_rows(&self) -> Option<MatRef<'_, f64>> {
+        match &self.correlation {
+            Correlation::Matrix(_) => None,
+            Correlation::Rows(rows) => Some(rows.cells()),
+        }
     }
 
     /// Folds each strip of columns in parallel: `visit(state, j, entries)` gets the correlations of
@@ -194,6 +224,7 @@ impl Moments {
                     strip.for_each(|j| visit(&mut state, j, &matrix.col_as_slice(j)[j + 1..]))
                 }
                 Correlation::Rows(rows) => {
+                    let rows = rows.cells();
                     for columns in parallel::ranges(strip, WIDTH) {
                         let (first, height) = (columns.start, p - columns.start);
                         buffer.resize(height * columns.len(), 0.0);
@@ -222,49 +253,5 @@ fn check_rows(count: usize) -> Result<(), Error> {
         Ok(())
     } else {
         Err(Error::Invalid(format!("at least 2 rows are needed, not {count}")))
-    }
-}
-
-/// The square roots of the variances, each of which must be more than the rounding of its mean.
-fn deviations(mean: &[f64], variances: &[f64]) -> Result<Vec<f64>, Error> {
-    Error::check_finite("the variance", variances)?;
-    let deviation = |(index, (&variance, mean)): (usize, (&f64, &f64))| match variance.sqrt() {
-        deviation if deviation > f64::EPSILON * mean.abs() => Ok(deviation),
-        _ => Err(Error::NoVariance {
-            variable: Variable::numbered(index),
-            variance: variance.min(0.0),
-        }),
-    };
-    variances.iter().zip(mean).enumerate().map(deviation).collect()
-}
-
-/// The mean and variance of the cells that are not NaN, and their count.
-fn column_moments(cells: impl Iterator<Item = f64> + Clone) -> (f64, f64, usize) {
-    let observed = cells.filter(|cell| !cell.is_nan());
-    let (origin, count) = (observed.clone().next().unwrap_or(0.0), observed.clone().count());
-    let offset = observed.clone().map(|cell| cell - origin).sum::<f64>() / count.max(1) as f64;
-    let squares: f64 = observed.map(|cell| (cell - origin - offset).powi(2)).sum();
-    (origin + offset, squares / count.max(1) as f64, count)
-}
-
-/// Columns with their observed means taken off and divided by their observed deviations.
-struct Standardized {
-    cells: Mat<f64>,
-    mean: Vec<f64>,
-    deviation: Vec<f64>,
-}
-
-impl Standardized {
-    fn new(rows: MatRef<f64>) -> Result<Self, Error> {
-        let mut cells = rows.to_owned();
-        let moments =
-            (0..cells.ncols()).map(|j| column_moments(cells.col_as_slice(j).iter().copied()));
-        let (mean, variances): (Vec<_>, Vec<_>) =
-            moments.map(|(mean, variance, _)| (mean, variance)).unzip();
-        let deviation = deviations(&mean, &variances)?;
-        for (j, column) in cells.col_iter_mut().enumerate() {
-            column.iter_mut().for_each(|cell| *cell = (*cell - mean[j]) / deviation[j]);
-        }
-        Ok(Self { cells, mean, deviation })
     }
 }

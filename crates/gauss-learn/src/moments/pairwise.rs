@@ -7,8 +7,10 @@ use super::{Correlation, Moments, Standardized};
 
 /// A function of each observed cell, and zero for a missing one.
 fn observed(table: &Standardized, value: impl Fn(f64) -> f64) -> Mat<f64> {
-    let cell = |i, j| Some(table.cells[(i, j)]).filter(|cell: &f64| !cell.is_nan());
-    Mat::from_fn(table.cells.nrows(), table.cells.ncols(), |i, j| cell(i, j).map_or(0.0, &value))
+    let cell = |i, j| Some(table.cells()[(i, j)]).filter(|cell: &f64| !cell.is_nan());
+    Mat::from_fn(table.cells().nrows(), table.cells().ncols(), |i, j| {
+        cell(i, j).map_or(0.0, &value)
+    })
 }
 
 /// The rows in which each pair is observed. No method can estimate a pair that has too few.

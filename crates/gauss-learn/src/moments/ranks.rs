@@ -4,7 +4,7 @@ use gauss_core::faer::{Mat, MatRef};
 use gauss_core::parallel;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::column_moments;
+use super::standardized::center;
 
 /// Replaces each column by its normal scores Φ⁻¹(rank / (n + 1)), in O(N log N) per column.
 ///
@@ -22,21 +22,22 @@ pub fn normal_scores(rows: MatRef<f64>) -> Mat<f64> {
 }
 
 fn score_column(cells: &mut Vec<&mut f64>) {
-    let (mean, variance, count) = column_moments(cells.iter().map(|cell| **cell));
+    let moments = |cells: &[&mut f64]| center(&mut Vec::from_iter(cells.iter().map(|cell| **cell)));
+    let (mean, variance) = moments(cells);
     // A constant or infinite column is left for the moments to name.
     if variance <= 0.0 || !variance.is_finite() {
         return;
     }
     cells.retain(|cell| !cell.is_nan());
     cells.sort_unstable_by(|a, b| a.total_cmp(b));
-    let mut below = 0;
+    let (count, mut below) = (cells.len(), 0);
     for ties in cells.chunk_by_mut(|a, b| a == b) {
         let rank = below as f64 + 0.5 * (ties.len() + 1) as f64;
         let score = Normal::standard().inverse_cdf(rank / (count + 1) as f64);
         ties.iter_mut().for_each(|cell| **cell = score);
         below += ties.len();
     }
-    let (centre, spread, _) = column_moments(cells.iter().map(|cell| **cell));
+    let (centre, spread) = moments(cells);
     cells
         .iter_mut()
         .for_each(|cell| **cell = mean + (**cell - centre) * (variance / spread).sqrt());

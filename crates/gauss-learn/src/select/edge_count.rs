@@ -1,7 +1,7 @@
 //! The penalty that gives a wanted number of edges.
 
 use super::{PathPoint, Selection};
-use crate::lasso::{Rule, Solution, Solver, largest_entry};
+use crate::lasso::{Rule, Solution, Solver};
 use crate::{Failure, Fit, GraphicalLasso, Moments};
 
 /// The penalty falls by this factor until there are enough edges. Short steps keep it from landing
@@ -20,7 +20,7 @@ pub(crate) fn by_edge_count(
     let (mut solver, mut last, mut closest) =
         (Solver::new(options, moments)?, Solution::default(), Selection::new());
     let (mut penalty, mut too_high, mut too_low) =
-        (largest_entry(options, moments), f64::INFINITY, None);
+        (crate::screen::largest_entry(options.raw_scale, moments), f64::INFINITY, None);
     // Below the tolerance, a penalty on the smallest scale no longer decides anything.
     let smallest =
         moments.deviation().iter().fold(f64::INFINITY, |least, &deviation| least.min(deviation));

@@ -4,13 +4,14 @@ mod bootstrap;
 mod cross_validation;
 mod ebic;
 mod edge_count;
+mod folds;
 
 use gauss_core::Error;
 
 pub use bootstrap::Stability;
-pub use cross_validation::Folds;
 pub(crate) use ebic::Ebic;
 pub(crate) use edge_count::by_edge_count;
+pub use folds::Folds;
 
 use crate::{Failure, Fit};
 
