@@ -6,5 +6,6 @@
 pub mod bridge;
 pub mod claims;
 pub mod generate;
+pub mod latent;
 pub mod oracle;
 pub mod state_space;

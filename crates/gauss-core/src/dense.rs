@@ -140,6 +140,19 @@ fn sum_of_grams(
     sum
 }
 
+/// Cuts a matrix into strips of at most `height` rows, each with the index of its first.
+pub fn strips(
+    matrix: MatMut<'_, f64>,
+    height: usize,
+) -> impl Iterator<Item = (usize, MatMut<'_, f64>)> {
+    let (ranges, mut rest) = (parallel::ranges(0..matrix.nrows(), height), Some(matrix));
+    ranges.map_while(move |range| {
+        let (strip, below) = rest.take()?.split_at_row_mut(range.len());
+        rest = Some(below);
+        Some((range.start, strip))
+    })
+}
+
 /// Multiplies each row by its entry of `scale`.
 pub fn scale_rows(matrix: MatMut<f64>, scale: &[f64]) {
     let scale = MatRef::from_repeated_col(ColRef::from_slice(scale), matrix.ncols());

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod buffer;
 mod cholesky;
 mod conjugate_gradient;
 mod convergence;
@@ -24,6 +25,7 @@ mod spectrum;
 pub mod symmetric;
 pub mod vector;
 
+pub use buffer::Buffer;
 pub use cholesky::Cholesky;
 pub use conjugate_gradient::ConjugateGradient;
 pub use convergence::{Convergence, Failure, Outcome};

@@ -22,6 +22,9 @@ impl Eigen {
     pub fn new(matrix: MatRef<f64>) -> Result<Self, Error> {
         let n = matrix.nrows();
         Error::check_size("the number of columns", n, matrix.ncols())?;
+        if n == 0 {
+            return Ok(Self { values: Vec::new(), vectors: Mat::new() });
+        }
         // Half of the work is in matrix-vector products, which repay threads late.
         let par = dense::threads(n, n, n / 16);
         let (mut values, mut vectors) = (Diag::zeros(n), Mat::zeros(n, n));

@@ -3,20 +3,19 @@
 use std::ops::{Index, IndexMut};
 
 use gauss_core::faer::{MatMut, MatRef};
-use gauss_core::parallel;
+use gauss_core::{Buffer, parallel};
 
-/// A column-major square. Unlike faer's matrices it starts as untouched pages, so the threads that
-/// fill it also share the cost of mapping them, which is most of the cost of filling.
+/// A column-major square.
 #[derive(Clone, Debug)]
 pub(crate) struct Square {
     size: usize,
-    entries: Vec<f64>,
+    entries: Buffer,
 }
 
 impl Square {
     /// The matrix whose strips of columns `fill(first column, entries)` writes.
     pub(crate) fn from_strips(size: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
-        let mut square = Self { size, entries: vec![0.0; size * size] };
+        let mut square = Self { size, entries: Buffer::zeros(size * size) };
         parallel::map(square.strips(), |(first, strip)| fill(first, strip));
         square
     }
@@ -48,11 +47,11 @@ impl Square {
     }
 
     pub(crate) fn view(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(&self.entries, self.size, self.size)
+        self.entries.columns(self.size)
     }
 
     pub(crate) fn view_mut(&mut self) -> MatMut<'_, f64> {
-        MatMut::from_column_major_slice_mut(&mut self.entries, self.size, self.size)
+        self.entries.columns_mut(self.size)
     }
 
     /// The rows and columns at `indices`.

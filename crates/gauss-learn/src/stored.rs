@@ -1,7 +1,7 @@
 //! The forms in which model files hold factor models, covariances and regressions.
 
 use gauss_core::faer::{Mat, MatRef};
-use gauss_core::{Error, Gaussian, LowRankGaussian, Names};
+use gauss_core::{Buffer, Error, Gaussian, LowRankGaussian, Names};
 use gauss_graph::StoredModel;
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +17,15 @@ fn rows(matrix: MatRef<f64>) -> Rows {
 /// The matrix, which must have `height` rows, all of `width` or as long as the first.
 fn matrix(what: &str, rows: &Rows, height: usize, width: Option<usize>) -> Result<Mat<f64>, Error> {
     let width = width.unwrap_or(rows.first().map_or(0, Vec::len));
-    if rows.len() != height || rows.iter().any(|row| row.len() != width) {
-        return Err(Error::Invalid(format!("`{what}` must have {height} rows of {width} numbers")));
-    }
+    check_shape(what, rows, height, width)?;
     Ok(Mat::from_fn(height, width, |i, j| rows[i][j]))
+}
+
+fn check_shape(what: &str, rows: &Rows, height: usize, width: usize) -> Result<(), Error> {
+    if rows.len() == height && rows.iter().all(|row| row.len() == width) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("`{what}` must have {height} rows of {width} numbers")))
 }
 
 fn strings(names: &Names) -> Vec<String> {
@@ -153,6 +158,7 @@ impl StoredRegression {
         Error::check_size("the length of `variance`", q, variance.len())?;
         let noise = self.noise.map(StoredDensity::into_model).transpose()?;
         let faults = [
+            (p == 0 || q == 0, "a regression needs inputs and outputs"),
             (samples < 2, "`samples` must be at least 2"),
             (
                 variance.iter().chain(&penalties).any(|&value| value < 0.0),
@@ -170,10 +176,14 @@ impl StoredRegression {
         if let Some((_, fault)) = faults.iter().find(|fault| fault.0) {
             return Err(Error::Invalid(fault.to_string()));
         }
+        check_shape("coefficients", &self.coefficients, q, p)?;
+        let mut coefficients = Buffer::zeros(p * q);
+        coefficients
+            .iter_mut()
+            .zip(self.coefficients.into_iter().flatten())
+            .for_each(|(target, value)| *target = value);
         Ok(Regression {
-            coefficients: matrix("coefficients", &{ self.coefficients }, q, Some(p))?
-                .transpose()
-                .to_owned(),
+            coefficients,
             leverage: self
                 .leverage
                 .map(|root| matrix("leverage", &root, p, Some(p)))

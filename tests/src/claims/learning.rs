@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gauss_bp::{BeliefPropagation, Options};
-use gauss_core::faer::MatRef;
+use gauss_core::faer::{Mat, MatRef};
 use gauss_io::{TableOptions, TableReader};
 use gauss_learn::{Fit, GraphicalLasso, Moments};
 
@@ -48,11 +48,14 @@ pub(super) fn claims() -> Vec<Claim> {
 }
 
 fn case(folder: &str) -> Moments {
-    let path =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/learn").join(folder).join("data.csv");
+    Moments::from_rows(table(&format!("learn/{folder}/data.csv")).as_ref()).unwrap()
+}
+
+/// The numbers in a file of the acceptance cases.
+pub(super) fn table(file: &str) -> Mat<f64> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases").join(file);
     let table = TableReader::open(&path, &TableOptions::default()).unwrap().read_all().unwrap();
-    Moments::from_rows(MatRef::from_row_major_slice(&table.values, table.rows(), table.names.len()))
-        .unwrap()
+    MatRef::from_row_major_slice(&table.values, table.rows(), table.names.len()).to_owned()
 }
 
 fn marks() -> Fit {

@@ -3,6 +3,7 @@
 
 mod forms;
 mod inference;
+mod latent;
 mod layering;
 mod learning;
 mod series;
@@ -47,10 +48,17 @@ impl Claim {
 
 /// Every claim.
 pub fn all() -> Vec<Claim> {
-    [forms::claims(), inference::claims(), learning::claims(), series::claims(), layering::claims()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        forms::claims(),
+        inference::claims(),
+        learning::claims(),
+        latent::claims(),
+        series::claims(),
+        layering::claims(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// The worst error over `count` seeds.

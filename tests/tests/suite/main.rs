@@ -1,11 +1,14 @@
 //! The libraries against independent oracles.
 
+mod covariances;
 mod dense;
 mod exact;
+mod factors;
 mod fitting;
 mod lasso;
 mod moments;
 mod propagation;
+mod regression;
 mod smoothing;
 mod structure;
 

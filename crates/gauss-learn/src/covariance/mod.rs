@@ -97,7 +97,7 @@ impl CovarianceEstimator {
             }
             Structure::LedoitWolf => {
                 let rows = source.rows("Ledoit and Wolf's shrinkage")?.rows;
-                shrinkage::ledoit_wolf(moments, rows, &shrinkage::common_unit(moments))
+                shrinkage::ledoit_wolf(moments, rows)
             }
             Structure::Oas => shrinkage::oas(moments, samples("OAS")?),
             &Structure::Sparse(penalty) => sparse::fit(self, moments, penalty)?,

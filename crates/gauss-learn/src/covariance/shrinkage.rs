@@ -9,7 +9,7 @@ use super::{Block, Covariance, Entries};
 use crate::{Missing, Moments};
 
 /// The same unit for every variable, which makes the target (tr S / d)I.
-pub(super) fn common_unit(moments: &Moments) -> Vec<f64> {
+fn common_unit(moments: &Moments) -> Vec<f64> {
     let d = moments.dimension();
     vec![vector::norm(moments.deviation()) / (d as f64).sqrt(); d]
 }
@@ -75,7 +75,8 @@ pub(super) fn oas(moments: &Moments, samples: f64) -> Covariance {
 
 /// The shrinkage is the summed sampling variance of the entries of S, over their squared distance
 /// from the target.
-pub(crate) fn ledoit_wolf(moments: &Moments, rows: MatRef<f64>, units: &[f64]) -> Covariance {
+pub(super) fn ledoit_wolf(moments: &Moments, rows: MatRef<f64>) -> Covariance {
+    let units = &common_unit(moments);
     let (squares, fourth) = squares(moments, units);
     let (n, d) = (moments.samples().unwrap_or(rows.nrows()) as f64, moments.dimension());
     let cell = |i: usize, j: usize| (rows[(i, j)] - moments.mean()[j]) / units[j];
@@ -94,12 +95,43 @@ pub(crate) fn ledoit_wolf(moments: &Moments, rows: MatRef<f64>, units: &[f64]) -
             pairwise_variance(Mat::from_fn(rows.nrows(), d, cell))
         }
     };
+    shrunk(moments, units, weight(variance, squares, d))
+}
+
+/// As [`ledoit_wolf`] on the correlation scale, for complete rows about zero that are independent
+/// only from one group to another. Repeats within a group would otherwise pass for evidence.
+pub(crate) fn ledoit_wolf_by_groups(
+    moments: &Moments,
+    rows: MatRef<f64>,
+    groups: &[&[usize]],
+) -> Covariance {
+    let ((n, d), units) = (rows.shape(), moments.deviation());
+    let scaled = Mat::from_fn(n, d, |i, j| rows[(i, j)] / (units[j] * (n as f64).sqrt()));
+    let smaller_gram = |x: MatRef<f64>| dense::gram(if x.nrows() < d { x.transpose() } else { x });
+    let gram = smaller_gram(scaled.as_ref());
+    // xᵀSx for each row x.
+    let overlaps = if n < d {
+        dense::squared_row_norms(gram.as_ref())
+    } else {
+        let images = dense::product(scaled.as_ref(), gram.as_ref());
+        Vec::from_iter((0..n).map(|i| (0..d).map(|j| images[(i, j)] * scaled[(i, j)]).sum()))
+    };
+    let squares = gram.squared_norm_l2();
+    // ‖Σ xxᵀ − share S‖² over a group's rows.
+    let of_group = |&group: &&[usize]| {
+        let (share, own) =
+            (group.len() as f64 / n as f64, dense::pick_rows(scaled.as_ref(), group));
+        let overlap: f64 = group.iter().map(|&i| overlaps[i]).sum();
+        smaller_gram(own.as_ref()).squared_norm_l2() - 2.0 * share * overlap
+            + share * share * squares
+    };
+    shrunk(moments, units, weight(groups.iter().map(of_group).sum(), squares, d))
+}
+
+/// The shrinkage, from the summed sampling variance and ‖S‖².
+fn weight(variance: f64, squares: f64, d: usize) -> f64 {
     let distance = squares - d as f64;
-    shrunk(
-        moments,
-        units,
-        if distance > 0.0 && d > 1 { (variance / distance).min(1.0) } else { 0.0 },
-    )
+    if distance > 0.0 && d > 1 { (variance / distance).clamp(0.0, 1.0) } else { 0.0 }
 }
 
 /// The sum over pairs of the variance of their mean product, each from the rows that have both.

@@ -47,14 +47,14 @@ pub(super) fn climb<O: Objective>(
         let is_done = residual <= goal.tolerance;
         let mut is_stuck = false;
         if !is_done && iterations < goal.max_iterations {
-            if residual > FAR {
-                search.forget();
-            }
             search.rounding = O::rounding(&search.point);
             let accuracy = residual.min(1.0);
             is_stuck = !search.preconditioned_step(O::precondition, |position| {
                 objective.evaluate(position, accuracy)
             });
+            if residual > FAR && !is_stuck {
+                search.forget();
+            }
             iterations += 1;
             if !is_stuck {
                 asked = accuracy;

@@ -85,10 +85,12 @@ impl<'a> Complete<'a> {
         // Rival maxima arise where the last factor is barely stronger than the next, or rests on
         // one variable.
         let stands_out = |last: usize| {
-            best.values.get(last + 1).is_some_and(|next| best.values[last] > 4.0 * next)
+            best.values
+                .get(last + 1)
+                .is_some_and(|next| best.values[last] - 1.0 > 8.0 * (next - 1.0).abs())
         };
         let is_shared =
-            noise.iter().zip(&best.precision).all(|(noise, precision)| noise * precision > 0.3);
+            noise.iter().zip(&best.precision).all(|(noise, precision)| noise * precision > 0.2);
         Some(Solution {
             mean: vec![0.0; d],
             is_clear: is_shared && factors.checked_sub(1).is_none_or(stands_out),

@@ -57,13 +57,13 @@ impl<'a> Starts<'a> {
                 "the likelihood cannot be computed: the floor is too small for these data".into(),
             )
         })?;
-        let budget = match effort {
-            _ if first.loadings.ncols() == 0 => 0.0,
-            _ if first.is_clear => 5e7,
-            Effort::Candidate => 2e8,
-            Effort::Answer => 8e9,
+        let (budget, most) = match effort {
+            _ if first.loadings.ncols() == 0 => (0.0, 0),
+            _ if first.is_clear => (2e7, 2),
+            Effort::Candidate => (2e8, 8),
+            Effort::Answer => (8e9, MOST.min(4 * self.usual.len())),
         };
-        let affordable = 1 + ((budget / first.work) as usize).min(MOST).min(4 * self.usual.len());
+        let affordable = 1 + ((budget / first.work) as usize).min(most);
         let count = self.options.starts.map_or(affordable, usize::from);
         let share =
             if first.work * count as f64 <= SERIAL_WORK { count } else { count.div_ceil(MOST) };

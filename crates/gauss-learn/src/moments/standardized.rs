@@ -1,13 +1,13 @@
 //! A copy of a table with centred and rescaled columns.
 
 use gauss_core::faer::{MatMut, MatRef};
-use gauss_core::{Error, Variable, parallel};
+use gauss_core::{Buffer, Error, Variable, parallel};
 
 /// Columns with their observed means taken off. NaN stays NaN.
 #[derive(Clone, Debug)]
 pub(crate) struct Standardized {
-    /// Column-major. Unlike faer's matrices it starts as untouched pages, which all threads map.
-    cells: Vec<f64>,
+    /// Column-major.
+    cells: Buffer,
     height: usize,
     pub(crate) mean: Vec<f64>,
     pub(crate) deviation: Vec<f64>,
@@ -27,7 +27,7 @@ impl Standardized {
         const TILE: usize = 256;
         let (height, p) = rows.shape();
         super::check_rows(height)?;
-        let (mut cells, width) = (vec![0.0; height * p], (parallel::GRAIN / height).max(8));
+        let (mut cells, width) = (Buffer::zeros(height * p), (parallel::GRAIN / height).max(8));
         let strips = parallel::map(cells.chunks_mut(width * height).enumerate(), |(at, strip)| {
             let source = rows.subcols(at * width, strip.len() / height);
             let mut target = MatMut::from_column_major_slice_mut(strip, height, source.ncols());
@@ -55,11 +55,13 @@ impl Standardized {
         let columns = rows.col_iter().zip(&deviation).flat_map(|(column, deviation)| {
             column.iter().map(move |cell| cell / (deviation * (height as f64).sqrt()))
         });
-        Ok(Self { cells: columns.collect(), height, mean, deviation })
+        let mut cells = Buffer::zeros(height * mean.len());
+        cells.iter_mut().zip(columns).for_each(|(target, cell)| *target = cell);
+        Ok(Self { cells, height, mean, deviation })
     }
 
     pub(crate) fn cells(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(&self.cells, self.height, self.mean.len())
+        self.cells.columns(self.height)
     }
 }
 

@@ -71,8 +71,13 @@ impl<'a> HeldOut<'a> {
         Self { spectrum, projected, outside, room, order, ends }
     }
 
-    pub(super) fn group_count(&self) -> usize {
-        self.ends.len()
+    /// The rows of each group.
+    pub(super) fn groups(&self) -> Vec<&[usize]> {
+        (0..self.ends.len()).map(|group| &self.order[self.start(group)..self.ends[group]]).collect()
+    }
+
+    fn start(&self, group: usize) -> usize {
+        group.checked_sub(1).map_or(0, |before| self.ends[before])
     }
 
     /// The mean squared residuals, penalties by outputs. They are NaN for a penalty at which the
@@ -134,7 +139,7 @@ impl<'a> HeldOut<'a> {
     }
 
     fn for_each_piece<T: Send>(&self, work: impl Fn(Piece) -> T + Sync) -> Vec<T> {
-        let start = |group: usize| group.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let start = |group| self.start(group);
         let width = self.spectrum.left.ncols().clamp(64, 400);
         let pieces =
             parallel::balanced(self.ends.len(), |group| (self.ends[group] - start(group)) * width);

@@ -147,7 +147,8 @@ impl Ridge {
         let mut leverage =
             has_zero.then(|| inverse_root(&spectrum, &x, &inputs.names)).transpose()?;
         let held_out = HeldOut::new(&spectrum, y.cells(), groups);
-        if held_out.group_count() < 2 {
+        let groups = held_out.groups();
+        if groups.len() < 2 {
             return Err(
                 Error::Invalid("at least 2 groups are needed to leave one out".into()).into()
             );
@@ -161,10 +162,8 @@ impl Ridge {
             spectrum.coefficients(x.cells(), held_out.projected.as_ref(), &penalties);
         leverage = leverage.filter(|_| penalties.contains(&0.0));
         let scale = Vec::from_iter(x.deviation.iter().map(|&deviation| unit(deviation).recip()));
-        leverage
-            .iter_mut()
-            .chain([&mut coefficients])
-            .for_each(|matrix| dense::scale_rows(matrix.as_mut(), &scale));
+        leverage.iter_mut().for_each(|root| dense::scale_rows(root.as_mut(), &scale));
+        dense::scale_rows(coefficients.columns_mut(p), &scale);
 
         let residuals = held_out.residuals(&penalties);
         let variance =
@@ -189,6 +188,7 @@ impl Ridge {
         self.with_noise(
             RegressionFit { model, penalties: tried, cv_error, output_variance, exact_outputs },
             residuals.as_ref(),
+            &groups,
         )
     }
 
@@ -197,18 +197,24 @@ impl Ridge {
         &self,
         mut fit: RegressionFit,
         residuals: MatRef<f64>,
+        groups: &[&[usize]],
     ) -> Result<RegressionFit, Failure<RegressionFit>> {
         let model = &mut fit.model;
         let mut fitted = model.variance.clone();
         if fit.exact_outputs.is_empty() {
-            let noise =
-                match self.noise.fit(residuals, &model.variance, &model.outputs, &self.progress) {
-                    Ok(noise) => noise,
-                    Err(Failure::Invalid(error)) => {
-                        return Err(within("noise", &model.outputs, error).into());
-                    }
-                    Err(failure) => return Err(failure.map(|()| fit)),
-                };
+            let noise = match self.noise.fit(
+                residuals,
+                groups,
+                &model.variance,
+                &model.outputs,
+                &self.progress,
+            ) {
+                Ok(noise) => noise,
+                Err(Failure::Invalid(error)) => {
+                    return Err(within("noise", &model.outputs, error).into());
+                }
+                Err(failure) => return Err(failure.map(|()| fit)),
+            };
             fitted = noise.variance()?;
             model.noise = Some(noise);
         }

@@ -2,7 +2,7 @@
 
 use gauss_core::faer::{Mat, MatRef};
 use gauss_core::rows::Prediction;
-use gauss_core::{Error, Names, dense, parallel};
+use gauss_core::{Buffer, Error, Names, dense, parallel};
 
 use crate::Density;
 
@@ -14,7 +14,7 @@ pub struct Regression {
     pub(crate) input_mean: Vec<f64>,
     pub(crate) output_mean: Vec<f64>,
     /// B, inputs by outputs.
-    pub(crate) coefficients: Mat<f64>,
+    pub(crate) coefficients: Buffer,
     pub(crate) penalties: Vec<f64>,
     pub(crate) samples: usize,
     /// Each output's predictive variance, before any leverage.
@@ -37,7 +37,7 @@ impl Regression {
 
     /// Bᵀ, with a row for each output.
     pub fn coefficients(&self) -> MatRef<'_, f64> {
-        self.coefficients.transpose()
+        self.coefficients.columns(self.inputs.len()).transpose()
     }
 
     /// Each output's value where all inputs are zero.
@@ -66,7 +66,7 @@ impl Regression {
     /// The variance is the noise's. For an output with the penalty zero it is
     /// RSS / (N − p − 1) × (1 + leverage), which costs O(p²) more.
     pub fn predict(&self, inputs: MatRef<f64>) -> Result<Prediction, Error> {
-        let mut mean = self.apply(inputs, self.coefficients.as_ref())?;
+        let mut mean = self.apply(inputs, self.coefficients().transpose())?;
         for (column, offset) in mean.col_iter_mut().zip(&self.output_mean) {
             column.iter_mut().for_each(|cell| *cell += offset);
         }
@@ -97,7 +97,7 @@ impl Regression {
                 "the regression fits an output exactly, so its noise has no density".into(),
             )
         })?;
-        let fitted = self.apply(inputs, self.coefficients.as_ref())?;
+        let fitted = self.apply(inputs, self.coefficients().transpose())?;
         check_complete(fitted.as_ref(), &self.outputs, "prediction")?;
         let residual = |i: usize, j: usize| outputs[(i, j)] - self.output_mean[j] - fitted[(i, j)];
         noise.log_densities(Mat::from_fn(outputs.nrows(), outputs.ncols(), residual).as_ref())

@@ -17,6 +17,7 @@ pub enum Noise {
     /// Any covariance. It needs more rows than outputs.
     Full,
     /// Each output's own variance, with the correlations shrunk toward zero by Ledoit and Wolf's rule.
+    /// It counts each group of rows as one sample.
     Shrunk,
     /// A sparse graph, chosen as by the default [`GraphicalLasso`].
     Graph,
@@ -29,6 +30,7 @@ impl Noise {
     pub(super) fn fit(
         self,
         residuals: MatRef<f64>,
+        groups: &[&[usize]],
         variance: &[f64],
         names: &Names,
         progress: &Progress,
@@ -60,8 +62,7 @@ impl Noise {
                 })?
             }
             Self::Shrunk => {
-                let moments = moments()?;
-                shrinkage::ledoit_wolf(&moments, residuals, moments.deviation()).into_density()?
+                shrinkage::ledoit_wolf_by_groups(&moments()?, residuals, groups).into_density()?
             }
             Self::Graph => {
                 let lasso = GraphicalLasso { progress, ..GraphicalLasso::default() };

@@ -3,9 +3,9 @@
 //! The smaller Gram matrix gives it fastest, but squares the condition number. Where that would
 //! cost digits that the penalties need, the singular value decomposition takes over.
 
-use gauss_core::faer::{Mat, MatRef};
+use gauss_core::faer::{Accum, Mat, MatRef};
 use gauss_core::spectral::{Eigen, Singular};
-use gauss_core::{Error, Variable, dense};
+use gauss_core::{Buffer, Error, Variable, dense};
 
 /// The worst condition numbers that the Gram matrices XXᵀ + λI and XᵀX may have.
 const DUAL_CONDITION: f64 = 1e6;
@@ -124,18 +124,24 @@ impl Spectrum {
         inputs: MatRef<f64>,
         projected: MatRef<f64>,
         penalties: &[f64],
-    ) -> Mat<f64> {
+    ) -> Buffer {
         let weights = Mat::from_fn(projected.nrows(), projected.ncols(), |i, j| {
             let length = if self.right.is_some() { self.values[i].sqrt() } else { 1.0 };
             projected[(i, j)] * (length / (self.values[i] + penalties[j]))
         });
-        match &self.right {
-            Some(right) => dense::product(right.as_ref(), weights.as_ref()),
-            None => dense::product(
-                inputs.transpose(),
-                dense::product(self.left.as_ref(), weights.as_ref()).as_ref(),
-            ),
-        }
+        let (basis, weights) = match &self.right {
+            Some(right) => (right.as_ref(), weights),
+            None => (inputs.transpose(), dense::product(self.left.as_ref(), weights.as_ref())),
+        };
+        let mut coefficients = Buffer::zeros(inputs.ncols() * penalties.len());
+        dense::multiply(
+            coefficients.columns_mut(inputs.ncols()),
+            Accum::Replace,
+            1.0,
+            basis,
+            weights.as_ref(),
+        );
+        coefficients
     }
 
     /// Log-spaced penalties, from one that shrinks nothing to one that leaves nothing.
