@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use gauss_core::faer::Mat;
 use gauss_core::{Names, symmetric};
 use gauss_io::{Table, TableReader};
-use gauss_learn::{Data, Missing, Moments};
+use gauss_learn::{Data, Deviance, Missing, Moments, Source};
 
 use crate::display;
 use crate::report::Report;
@@ -57,12 +57,15 @@ enum Contents {
 impl Input {
     /// The rows, unless a covariance was read.
     pub(crate) fn data(&self) -> Option<Data<'_>> {
+        (!matches!(self.contents, Contents::Covariance(_))).then(|| self.rows())
+    }
+
+    fn rows(&self) -> Data<'_> {
         let rows = match &self.contents {
             Contents::Rows(table) => table_input::cells(table),
-            Contents::Scores(scores) => scores.as_ref(),
-            Contents::Covariance(_) => return None,
+            Contents::Scores(cells) | Contents::Covariance(cells) => cells.as_ref(),
         };
-        Some(Data { rows, names: self.names.clone(), missing: self.missing })
+        Data { rows, names: self.names.clone(), missing: self.missing }
     }
 }
 
@@ -107,40 +110,15 @@ impl DataInput {
 
     /// The moments, with a word on how they were estimated and how far to trust them.
     pub(crate) fn moments(&self, input: &mut Input, report: &mut Report) -> Result<Moments> {
-        if let Some(data) = input.data().filter(|_| self.ranks) {
-            input.contents = Contents::Scores(gauss_learn::normal_scores(data.rows));
-            report.say("The correlations are those of the normal scores of the ranks.");
-        }
-        let in_file = || self.data.display().to_string();
-        let Some(data) = input.data() else {
-            let Contents::Covariance(matrix) =
-                std::mem::replace(&mut input.contents, Contents::Covariance(Mat::new()))
-            else {
-                unreachable!("what has no rows is a covariance");
-            };
-            let moments = Moments::from_covariance(matrix, self.samples)
-                .map_err(|error| input.names.label(error));
-            return Ok(moments.with_context(in_file)?.with_names(input.names.clone())?);
+        let moments = match self.prepare(input, report)? {
+            Some(moments) => moments,
+            None => input.rows().moments().with_context(|| self.data.display().to_string())?,
         };
-        let moments = data.moments().with_context(in_file)?;
-        if let Some(missing) = moments.missing() {
-            let (key, words) = match missing {
-                Missing::MaximumLikelihood => ("ml", "handled by maximum likelihood"),
-                Missing::Pairwise if self.missing.is_none() => (
-                    "pairwise",
-                    "handled pairwise, since no maximum-likelihood covariance was found",
-                ),
-                Missing::Pairwise => ("pairwise", "handled pairwise"),
-                Missing::Drop => ("drop", "dropped with their rows"),
-            };
-            report.set("missing", key);
-            report.say(format!(
-                "Missing cells were {words}; {} contributed.",
-                display::count(moments.samples().unwrap_or(0), "row")
-            ));
-        }
-        let serial = data.serial_correlation();
-        if serial > 0.5_f64.max(2.0 / (data.rows.nrows() as f64).sqrt()) {
+        self.describe_missing(moments.missing(), moments.samples(), report);
+        let serial = input.data().map(|data| (data.serial_correlation(), data.rows.nrows() as f64));
+        if let Some((serial, _)) =
+            serial.filter(|(serial, rows)| *serial > 0.5_f64.max(2.0 / rows.sqrt()))
+        {
             report.warn(format!(
                 "neighbouring rows are correlated ({serial:.2}); unless they are merely \
                  sorted, their number overstates the evidence"
@@ -148,4 +126,81 @@ impl DataInput {
         }
         Ok(moments)
     }
+
+    /// What `fit` makes of the rows, or of the covariance.
+    pub(crate) fn learn<T>(
+        &self,
+        input: &mut Input,
+        report: &mut Report,
+        fit: impl FnOnce(Source) -> Result<T>,
+    ) -> Result<T> {
+        match self.prepare(input, report)? {
+            Some(moments) => fit(Source::Moments(&moments)),
+            None => fit(Source::Rows(&input.rows())),
+        }
+    }
+
+    /// Ranks the rows if that was asked for, or checks the covariance and returns its moments.
+    fn prepare(&self, input: &mut Input, report: &mut Report) -> Result<Option<Moments>> {
+        if let Contents::Covariance(matrix) = &mut input.contents {
+            let moments =
+                Moments::from_covariance(std::mem::replace(matrix, Mat::new()), self.samples);
+            let moments = moments
+                .map_err(|error| input.names.label(error))
+                .with_context(|| self.data.display().to_string())?;
+            return Ok(Some(moments.with_names(input.names.clone())?));
+        } else if self.ranks {
+            input.contents = Contents::Scores(gauss_learn::normal_scores(input.rows().rows));
+            report.say("The correlations are those of the normal scores of the ranks.");
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn describe_missing(
+        &self,
+        missing: Option<Missing>,
+        samples: Option<usize>,
+        report: &mut Report,
+    ) {
+        let (key, words) = match missing {
+            None => return,
+            Some(Missing::MaximumLikelihood) => ("ml", "handled by maximum likelihood"),
+            Some(Missing::Pairwise) if self.missing.is_none() => {
+                ("pairwise", "handled pairwise, since no maximum-likelihood covariance was found")
+            }
+            Some(Missing::Pairwise) => ("pairwise", "handled pairwise"),
+            Some(Missing::Drop) => ("drop", "dropped with their rows"),
+        };
+        report.set("missing", key);
+        report.say(format!(
+            "Missing cells were {words}; {} contributed.",
+            display::count(samples.unwrap_or(0), "row")
+        ));
+    }
+}
+
+/// The edges in a table with the columns from,to.
+pub(crate) fn read_graph(path: &Path, names: &Names) -> Result<Vec<(usize, usize)>> {
+    let rows = gauss_io::read_named_cells(path, &["from", "to"], &[])?;
+    let end = |column| crate::model_input::find_listed(names, path, &rows, column);
+    Ok(end(0)?.into_iter().zip(end(1)?).collect())
+}
+
+/// Reports a likelihood-ratio test, with its statistic under `key` and after `words`.
+pub(crate) fn describe_test(report: &mut Report, key: &str, words: &str, test: Deviance) {
+    report.set(key, test.statistic);
+    report.set("df", test.degrees_of_freedom);
+    let tail = test.p_value.map(|p_value| {
+        report.set("p_value", p_value);
+        format!(
+            ", p = {}",
+            if p_value < 1e-3 { format!("{p_value:.1e}") } else { format!("{p_value:.3}") }
+        )
+    });
+    let freedom = display::count(test.degrees_of_freedom, "degree");
+    report.say(format!(
+        "{words} {:.2} on {freedom} of freedom{}.",
+        test.statistic,
+        tail.unwrap_or_default()
+    ));
 }

@@ -71,6 +71,11 @@ impl Report {
             .any(|output| std::path::absolute(output).ok() == std::path::absolute(path).ok())
     }
 
+    /// Whether some `-o` has this form.
+    pub(crate) fn wants(&self, form: Form) -> bool {
+        self.common.output.iter().any(|path| Form::of(path) == Some(form))
+    }
+
     pub(crate) fn finish_reading(&mut self) {
         self.lap("read");
     }

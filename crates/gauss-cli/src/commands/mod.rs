@@ -1,10 +1,16 @@
 //! One module per command. Each reads its files, makes one library call, and reports.
 
+mod covariance;
+mod factor;
+mod grid;
 mod hmm;
 mod infer;
 mod inspect;
 mod learn;
-mod predict;
+pub(crate) mod model_file;
+mod paired;
+mod regress;
+mod rows;
 
 use clap::Subcommand;
 
@@ -13,10 +19,14 @@ use crate::report::Report;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Learn(Box<learn::Learn>),
+    Factor(Box<factor::Factor>),
+    Covariance(Box<covariance::Estimate>),
+    Regress(Box<regress::Regress>),
     Infer(infer::Infer),
     Inspect(inspect::Inspect),
-    Predict(predict::Predict),
-    Score(predict::Score),
+    Predict(rows::Predict),
+    Score(rows::Score),
+    Embed(rows::Embed),
     #[command(subcommand)]
     Hmm(Box<hmm::Hmm>),
 }
@@ -25,6 +35,10 @@ impl Command {
     pub(crate) fn run(self, report: &mut Report) -> anyhow::Result<()> {
         match self {
             Self::Learn(command) => command.run(report),
+            Self::Factor(command) => command.run(report),
+            Self::Covariance(command) => command.run(report),
+            Self::Regress(command) => command.run(report),
+            Self::Embed(command) => command.run(report),
             Self::Predict(command) => command.run(report),
             Self::Score(command) => command.run(report),
             Self::Hmm(command) => command.run(report),

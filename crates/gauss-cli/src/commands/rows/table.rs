@@ -1,66 +1,70 @@
-//! `gauss predict` and `gauss score`, which both hold new rows against a model.
+//! Matching a table's columns to a model's variables.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use gauss_core::Variable;
-use gauss_core::faer::Mat;
-use gauss_graph::SparseGaussian;
-use gauss_io::{Cell, TableReader};
+use gauss_core::faer::{Mat, MatRef};
+use gauss_core::{Names, Variable};
+use gauss_io::{Cell, Table, TableReader};
 
+use crate::commands::model_file::{self, Loaded};
+use crate::display;
 use crate::output::{self, Form};
-use crate::report::{self, Report};
+use crate::report::Report;
 use crate::table_input::{self, TableInput};
-use crate::{display, model_input};
-
-/// The cells and columns that a table lacks, given the rest of their row
-#[derive(Args)]
-#[command(after_help = "Example:\n  gauss predict model.json new-students.csv -o filled.csv")]
-pub(crate) struct Predict {
-    #[command(flatten)]
-    input: NewRows,
-}
-
-/// The log-likelihood of a table's rows under a model
-#[derive(Args)]
-#[command(after_help = "Example:\n  gauss score model.json marks.csv")]
-pub(crate) struct Score {
-    #[command(flatten)]
-    input: NewRows,
-}
 
 #[derive(Args)]
-struct NewRows {
+pub(super) struct NewRows {
     /// A model file
-    model: PathBuf,
+    pub(super) model: PathBuf,
     /// A table whose columns are matched to the model's variables by name
-    data: PathBuf,
+    pub(super) data: PathBuf,
     #[command(flatten)]
-    table: TableInput,
-}
-
-/// The rows in the model's variables, with NaN for what the table lacks.
-struct Aligned {
-    gaussian: SparseGaussian,
-    cells: Mat<f64>,
-    labels: Vec<String>,
-    absent: Vec<Variable>,
+    pub(super) table: TableInput,
 }
 
 impl NewRows {
-    fn read(&self, report: &mut Report) -> Result<Aligned> {
-        report.expect_outputs(&[Form::Csv, Form::Npy], [self.model.as_path(), &self.data])?;
-        let gaussian = model_input::read_stored(&self.model)?
-            .to_gaussian()
-            .with_context(|| self.model.display().to_string())?;
-        let (names, file) = (gaussian.model().names(), self.data.display());
-        let mut reader = TableReader::open(&self.data, &self.table.options())?;
+    pub(super) fn read_model(&self, other: Option<&Path>, report: &Report) -> Result<Loaded> {
+        let inputs = [self.model.as_path(), &self.data].into_iter().chain(other);
+        report.expect_outputs(&[Form::Csv, Form::Npy], inputs)?;
+        model_file::read(&self.model)
+    }
 
+    pub(super) fn read(&self, names: &Names, noun: &str, report: &mut Report) -> Result<Aligned> {
+        Aligned::read(
+            TableReader::open(&self.data, &self.table.options())?,
+            &self.data,
+            names,
+            noun,
+            report,
+        )
+    }
+}
+
+/// Rows in the order of some names, with NaN for the columns that the table lacks.
+pub(super) struct Aligned {
+    path: PathBuf,
+    pub(super) table: Table,
+    /// The cells, if there are more columns than the table has.
+    widened: Option<Mat<f64>>,
+    pub(super) absent: Vec<Variable>,
+}
+
+impl Aligned {
+    /// `noun` says what the names are to the model.
+    pub(super) fn read(
+        mut reader: TableReader,
+        path: &Path,
+        names: &Names,
+        noun: &str,
+        report: &mut Report,
+    ) -> Result<Self> {
+        let file = path.display();
         if let Some(name) = reader.index_name().filter(|name| names.find(name).is_ok()) {
             bail!(
-                "{file}: the column {name} is a variable of the model, but holds text or was \
-                 made the index"
+                "{file}: the column {name} is a variable of the model, but holds text or was made the index"
             );
         }
         let mut variables = names.matches(reader.names());
@@ -73,144 +77,108 @@ impl NewRows {
             ));
             variables = (0..names.len()).map(Some).collect();
         }
-        let (mut column_of, mut kept, mut ignored) =
-            (vec![None; names.len()], Vec::new(), Vec::new());
-        for (column, variable) in variables.into_iter().enumerate() {
-            let name = reader.names()[column].clone();
+        ensure!(
+            reader.has_header()
+                || variables.len() == names.len()
+                || variables.iter().flatten().count() == names.len(),
+            "{file} has no header, so it must have all {} of the model's {noun}s, not {}",
+            names.len(),
+            variables.len()
+        );
+        let (mut column_of, mut ignored) = (vec![None; names.len()], Vec::new());
+        for (column, (variable, name)) in variables.into_iter().zip(reader.names()).enumerate() {
             match variable {
-                Some(variable) if column_of[variable].replace(kept.len()).is_some() => {
-                    bail!("{file}: two columns match the variable {name}")
-                }
-                Some(_) => kept.push(column),
-                None => ignored.push(Variable { index: column, name }),
+                Some(variable) => ensure!(
+                    column_of[variable].replace(column).is_none(),
+                    "{file}: two columns match the variable {name}"
+                ),
+                None => ignored.push(Variable { index: column, name: name.clone() }),
             }
         }
-        let absent: Vec<_> = (0..names.len())
-            .filter(|&variable| column_of[variable].is_none())
-            .map(|variable| names.variable(variable))
-            .collect();
+        let (present, absent): (Vec<_>, Vec<_>) =
+            (0..names.len()).partition(|&variable| column_of[variable].is_some());
+        let absent = Vec::from_iter(absent.into_iter().map(|variable| names.variable(variable)));
         ensure!(
-            !kept.is_empty(),
+            !present.is_empty(),
             "{file}: no column has the name of any of the model's {}",
             Variable::list(&absent)
         );
         if !ignored.is_empty() {
             report.warn(format!(
-                "the model does not have the {} of {file}",
+                "the model's {noun}s do not include the {} of {file}",
                 Variable::list(&ignored)
             ));
         }
-        reader.keep(&kept);
+        reader.keep(&Vec::from_iter(column_of.into_iter().flatten()));
         let table = reader.read_all()?;
-        ensure!(
-            table.has_header || absent.is_empty(),
-            "{file} has no header, so it must have all {} of the model's columns",
-            names.len()
-        );
         report.say(format!(
             "Read {file}: {}, with {} of the model's {}.",
             display::count(table.rows(), "row"),
-            kept.len(),
-            display::count(names.len(), "variable")
+            present.len(),
+            display::count(names.len(), noun)
         ));
-        report.note(&self.data, &table.notes);
+        report.note(path, &table.notes);
 
-        let given = table_input::cells(&table);
-        let cells = Mat::from_fn(table.rows(), names.len(), |row, variable| {
-            column_of[variable].map_or(f64::NAN, |column| given[(row, column)])
-        });
-        let labels = table
-            .labels
-            .unwrap_or_else(|| (1..=cells.nrows()).map(|row| row.to_string()).collect());
-        report.finish_reading();
-        Ok(Aligned { gaussian, cells, labels, absent })
-    }
-}
-
-impl Predict {
-    pub(crate) fn run(self, report: &mut Report) -> Result<()> {
-        let Aligned { gaussian, cells, labels, .. } = self.input.read(report)?;
-        let prediction = gaussian.predict(cells.as_ref())?;
-        report.finish_computing();
-
-        let (names, p) = (gaussian.model().names(), cells.ncols());
-        report.set_names(names);
-        report.set_large("mean", || report::matrix(prediction.mean.as_ref()));
-        report.set_large("variance", || report::matrix(prediction.variance.as_ref()));
-        let filled: Vec<_> = (0..cells.nrows())
-            .flat_map(|row| (0..p).map(move |j| (row, j)))
-            .filter(|&cell| cells[cell].is_nan())
-            .collect();
-        report.say(format!(
-            "Predicted {}, each from the rest of its row.",
-            display::count(filled.len(), "cell")
-        ));
-        let row = |&cell: &(usize, usize)| {
-            vec![
-                labels[cell.0].clone(),
-                names.get(cell.1).into(),
-                display::number(prediction.mean[cell]),
-                display::number(prediction.variance[cell]),
-            ]
-        };
-        report.say(display::table(&["row", "name", "mean", "variance"], 2, filled.iter().map(row)));
-
-        let variances = names.iter().map(|name| format!("{name}_variance"));
-        let header: Vec<String> = std::iter::once(String::new())
-            .chain(names.iter().map(Into::into))
-            .chain(variances)
-            .collect();
-        let value = |row: usize, column: usize| {
-            if column < p {
-                prediction.mean[(row, column)]
-            } else {
-                prediction.variance[(row, column - p)]
+        let widened = (!absent.is_empty()).then(|| {
+            let mut cells = Mat::full(table.rows(), names.len(), f64::NAN);
+            for (&variable, column) in present.iter().zip(table_input::cells(&table).col_iter()) {
+                cells.col_mut(variable).copy_from(column);
             }
-        };
-        report.write(|form, out| {
-            output::table(
-                form,
-                out,
-                &header,
-                labels.len(),
-                |row| Cell::Text(labels[row].as_str().into()),
-                value,
-            )
-        })
+            cells
+        });
+        Ok(Self { path: path.to_owned(), table, widened, absent })
     }
-}
 
-impl Score {
-    pub(crate) fn run(self, report: &mut Report) -> Result<()> {
-        let Aligned { gaussian, cells, labels, absent } = self.input.read(report)?;
-        if !absent.is_empty() {
+    pub(super) fn cells(&self) -> MatRef<'_, f64> {
+        self.widened.as_ref().map_or_else(|| table_input::cells(&self.table), Mat::as_ref)
+    }
+
+    /// Fails if the table lacks any of the first `count` names, which are a regression's inputs.
+    pub(super) fn require_inputs(&self, count: usize) -> Result<()> {
+        let lacking =
+            &self.absent[..self.absent.partition_point(|variable| variable.index < count)];
+        ensure!(
+            lacking.is_empty(),
+            "{} lacks the input {}",
+            self.path.display(),
+            Variable::list(lacking)
+        );
+        Ok(())
+    }
+
+    /// Warns of the columns that the table lacks.
+    pub(super) fn warn_of_absent(&self, consequence: &str, report: &mut Report) {
+        if !self.absent.is_empty() {
             report.warn(format!(
-                "the table lacks the model's {}, so only the others are scored",
-                Variable::list(&absent)
+                "the table lacks the model's {}, so {consequence}",
+                Variable::list(&self.absent)
             ));
         }
-        let densities = gaussian.log_densities(cells.as_ref())?;
-        let total: f64 = densities.iter().sum();
-        report.finish_computing();
+    }
 
-        report.set("log_likelihood", total);
-        report.set_large("row_log_likelihood", || densities.as_slice());
-        report.say(format!(
-            "The log-likelihood of the observed cells is {}, or {} per row.",
-            display::number(total),
-            display::number(total / labels.len() as f64)
-        ));
-        let row = |row: usize| vec![labels[row].clone(), display::number(densities[row])];
-        report.say(display::table(&["row", "log_likelihood"], 1, (0..labels.len()).map(row)));
-        report.write(|form, out| {
-            output::table(
-                form,
-                out,
-                &["", "log_likelihood"],
-                labels.len(),
-                |row| Cell::Text(labels[row].as_str().into()),
-                |row, _| densities[row],
-            )
-        })
+    pub(super) fn label(&self, row: usize) -> String {
+        self.table
+            .labels
+            .as_ref()
+            .map_or_else(|| (row + 1).to_string(), |labels| labels[row].clone())
+    }
+
+    /// Writes a result that has one row for each of these.
+    pub(super) fn write(
+        &self,
+        form: Form,
+        out: &mut dyn Write,
+        columns: &[String],
+        value: impl Fn(usize, usize) -> f64 + Sync,
+    ) -> io::Result<()> {
+        let header = Vec::from_iter([""].into_iter().chain(columns.iter().map(String::as_str)));
+        output::table(
+            form,
+            out,
+            &header,
+            self.table.rows(),
+            |row| Cell::Text(self.label(row).into()),
+            value,
+        )
     }
 }
