@@ -32,6 +32,13 @@ pub fn random_graph(nodes: usize, degree: usize) -> Model {
     bridge::model(&random.problem(vec![1; nodes], &edges))
 }
 
+/// The Laplacian of such a graph plus a tenth of the identity, with a random potential vector.
+pub fn random_laplacian(nodes: usize, degree: usize) -> Model {
+    let mut random = Random::new(0);
+    let precision = laplacian(nodes, &random.graph(nodes, nodes * degree / 2), 0.1);
+    Model::from_sparse(precision.view(), random.vector(nodes)).expect("a Laplacian is valid")
+}
+
 /// Draws from a model on a random graph with four neighbours per variable on average.
 pub fn sparse_draws(variables: usize, rows: usize) -> Mat<f64> {
     draws(variables, rows, 0)

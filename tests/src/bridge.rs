@@ -1,10 +1,11 @@
 //! Between the oracle's values and the crates' types.
 
 use gauss_core::faer::{Mat, MatRef};
-use gauss_graph::{Model, NodeMoments, Offsets};
+use gauss_graph::{Constraints, Evidence, Measurements, Model, NodeMoments, Offsets};
 use gauss_hmm::{Estimates, Parameters, Start, StateStart, Varying};
+use sprs::{CsMat, TriMat};
 
-use crate::generate::Problem;
+use crate::generate::{Problem, Study};
 use crate::oracle::{self, Dense, Normal};
 use crate::state_space::System;
 
@@ -27,6 +28,31 @@ pub fn matrix_error(found: MatRef<f64>, expected: &Dense) -> f64 {
 pub fn model(problem: &Problem) -> Model {
     let nodes = Offsets::from_lengths(problem.sizes.iter().copied());
     Model::from_sparse_blocks(problem.precision.view(), problem.potential.clone(), nodes).unwrap()
+}
+
+/// As a sparse matrix with the given number of columns.
+pub fn sparse(dense: &Dense, columns: usize) -> CsMat<f64> {
+    let mut matrix = TriMat::new((dense.len(), columns));
+    for (i, row) in dense.iter().enumerate() {
+        let nonzeros = row.iter().enumerate().filter(|(_, value)| **value != 0.0);
+        nonzeros.for_each(|(j, &value)| matrix.add_triplet(i, j, value));
+    }
+    matrix.to_csr()
+}
+
+/// As a model and its evidence.
+pub fn study(study: &Study) -> (Model, Evidence) {
+    let (model, n) = (model(&study.prior).with_hidden(study.hidden).unwrap(), study.visible());
+    let measurements =
+        Measurements::new(sparse(&study.design, n).view(), &study.measured, &study.noise);
+    let constraints = Constraints::new(sparse(&study.constraints, n).view(), &study.equals);
+    let evidence = Evidence {
+        observed: study.observed.clone(),
+        measurements: Some(measurements.unwrap()),
+        constraints: Some(constraints.unwrap()),
+        sum_to_zero: !study.components.is_empty(),
+    };
+    (model, evidence)
 }
 
 /// The relative error of the means and of the covariance blocks.

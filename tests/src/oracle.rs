@@ -137,6 +137,51 @@ impl Normal {
     }
 }
 
+/// An orthonormal basis, as rows, of the vectors of length `n` that are orthogonal to all `rows`,
+/// and the shortest x with Ax = `values`, by Gram-Schmidt.
+pub fn null_space(rows: &Dense, values: &[f64], n: usize) -> (Dense, Vec<f64>) {
+    let units = matrix(n, n, |i, j| f64::from(i == j));
+    let (mut basis, mut x, mut rank): (Dense, _, _) = (Vec::new(), vec![0.0; n], 0);
+    for (index, row) in rows.iter().chain(&units).enumerate() {
+        let mut rest = row.clone();
+        for known in basis.iter().chain(&basis) {
+            let overlap = dot(known, &rest);
+            rest.iter_mut().zip(known).for_each(|(rest, known)| *rest -= overlap * known);
+        }
+        let norm = dot(&rest, &rest).sqrt();
+        if norm > 1e-8 * dot(row, row).sqrt() {
+            rest.iter_mut().for_each(|entry| *entry /= norm);
+            if let Some(value) = values.get(index) {
+                let step = (value - dot(row, &x)) / norm;
+                x.iter_mut().zip(&rest).for_each(|(x, rest)| *x += step * rest);
+                rank += 1;
+            }
+            basis.push(rest);
+        }
+    }
+    (basis.split_off(rank), x)
+}
+
+/// N⁻¹(h, J) on the subspace Ax = e, and the log det of J there, by way of an orthonormal basis.
+pub fn constrained(
+    potential: &[f64],
+    precision: &Dense,
+    rows: &Dense,
+    values: &[f64],
+) -> (Normal, f64) {
+    let n = potential.len();
+    let (basis, start) = null_space(rows, values, n);
+    if basis.is_empty() {
+        return (Normal { mean: start, covariance: matrix(n, n, |_, _| 0.0) }, 0.0);
+    }
+    let columns = transpose(&basis);
+    let (inverse, log_det, _) = invert(&product(&basis, &product(precision, &columns)));
+    let covariance = product(&columns, &product(&inverse, &basis));
+    let pull = Vec::from_iter(potential.iter().zip(apply(precision, &start)).map(|(h, jx)| h - jx));
+    let mean = start.iter().zip(apply(&covariance, &pull)).map(|(x, shift)| x + shift).collect();
+    (Normal { mean, covariance }, log_det)
+}
+
 /// The largest difference relative to the largest expected entry. It is infinite if the lengths
 /// differ or a number is NaN.
 pub fn error(found: &[f64], expected: &[f64]) -> f64 {

@@ -1,5 +1,6 @@
 //! The races, by subject.
 
+mod conditioning;
 mod learning;
 mod series;
 mod sweeps;
@@ -11,6 +12,7 @@ use crate::arena::Arena;
 
 pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     variances::run(arena)?;
+    conditioning::run(arena)?;
     sweeps::run(arena)?;
     learning::run(arena)?;
     series::run(arena)

@@ -1,7 +1,7 @@
 //! The choice of method.
 
-use gauss_core::Error;
-use gauss_graph::{Factor, Marginals, Model, NodeMoments, Posterior};
+use gauss_core::{Convergence, Error};
+use gauss_graph::{Marginals, MeanRoute, NodeMoments, Posterior};
 
 use crate::{BeliefPropagation, Beliefs, Failure, Options, Schedule};
 
@@ -25,7 +25,8 @@ pub enum Method {
 pub struct Request {
     /// The method.
     pub method: Method,
-    /// Skips the variances. [`Method::Auto`] then iterates if the factor would not fit in memory.
+    /// Skips the variances. [`Method::Auto`] then iterates where that is predicted to cost less
+    /// than the factor, unless there are constraints.
     pub means_only: bool,
     /// With belief propagation: run exactly this many sweeps, and report the beliefs as they stand.
     pub sweeps: Option<usize>,
@@ -44,7 +45,7 @@ pub enum Route {
     ConjugateGradients,
 }
 
-/// The result, labelled by how far it can be trusted. It covers observed variables too.
+/// The result, labelled by how far it can be trusted. It covers the visible variables, observed or not.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     /// Exact means and covariances.
@@ -73,6 +74,8 @@ pub struct Inference {
     pub route: Route,
     /// The sweeps or iterations, and the relative residual, unless the route was the factor.
     pub iterations: Option<(usize, f64)>,
+    /// The relative residual after each sweep of belief propagation. It is empty on other routes.
+    pub residuals: Vec<f64>,
 }
 
 /// The mean and variance of every variable. For no observations, pass `model.observe([])?`.
@@ -90,33 +93,18 @@ pub struct Inference {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn infer(posterior: &Posterior, request: &Request) -> Result<Inference, Failure> {
-    let inference = solve(posterior.model(), request)
-        .map_err(|failure| failure.map(|mean| posterior.restore_mean(mean)))?;
-    let means = |mean: &[f64], log_det, rounding_error| Answer::Means {
-        mean: posterior.restore_mean(mean.to_vec()),
-        log_det,
-        rounding_error,
-    };
-    let answer = match inference.answer {
-        Answer::Means { mean, log_det, rounding_error } => means(&mean, log_det, rounding_error),
-        Answer::Exact(exact) if request.means_only => {
-            means(exact.nodes.mean(), Some(exact.log_det), Some(exact.rounding_error))
-        }
-        Answer::Loopy(nodes) if request.means_only => means(nodes.mean(), None, None),
-        Answer::Exact(exact) => {
-            Answer::Exact(Marginals { nodes: posterior.restore(exact.nodes), ..exact })
-        }
-        Answer::Loopy(nodes) => Answer::Loopy(posterior.restore(nodes)),
-        Answer::Unfinished(nodes) => Answer::Unfinished(posterior.restore(nodes)),
-    };
-    Ok(Inference { answer, ..inference })
-}
-
-fn solve(model: &Model, request: &Request) -> Result<Inference, Failure> {
+    let model = posterior.model();
     if request.method == Method::BeliefPropagation {
+        let model = posterior.to_model().map_err(|error| match error {
+            Error::Invalid(reason) => {
+                Error::Invalid(format!("{reason}, so belief propagation cannot take it"))
+            }
+            other => other,
+        })?;
         return propagate(
-            BeliefPropagation::new(model, request.propagation.clone())?,
-            request.sweeps,
+            BeliefPropagation::new(&model, request.propagation.clone())?,
+            posterior,
+            request,
         );
     } else if request.sweeps.is_some() {
         return Err(Error::Invalid(
@@ -124,53 +112,85 @@ fn solve(model: &Model, request: &Request) -> Result<Inference, Failure> {
         )
         .into());
     }
-    let is_auto = request.method == Method::Auto;
-    if is_auto
+    let may_choose = request.method == Method::Auto && posterior.is_sparse();
+    if may_choose
         && model.nodes().longest() <= LARGEST_NODE_FOR_MESSAGES
         && let forest @ Some(_) = model.graph().as_forest()
     {
-        return propagate(BeliefPropagation::on_forest(model, Options::default(), forest)?, None);
+        return propagate(
+            BeliefPropagation::on_forest(model, Options::default(), forest)?,
+            posterior,
+            request,
+        );
+    } else if !request.means_only {
+        return Ok(by_factor(Answer::Exact(posterior.marginals()?)));
     }
-    let by_factor = |answer| Ok(Inference { answer, route: Route::Cholesky, iterations: None });
-    if !request.means_only {
-        return by_factor(Answer::Exact(model.marginals()?));
+
+    let stopping = &request.propagation.stopping;
+    if may_choose
+        && let MeanRoute::Iterated(mean, report) = model.iterate_mean_if_cheaper(stopping)?
+    {
+        return Ok(by_iteration(posterior.restore_mean(mean), report));
     }
-    match Factor::new(model) {
-        Ok(factor) => by_factor(Answer::Means {
-            mean: factor.mean()?,
-            log_det: Some(factor.log_det()),
-            rounding_error: Some(factor.rounding_error()?),
-        }),
-        Err(Error::OutOfMemory { .. }) if is_auto => {
-            let (mean, report) = model.iterate_mean(&request.propagation.stopping)?;
-            let iterations = Some((report.iterations, report.residual));
-            Ok(Inference {
-                answer: Answer::Means { mean, log_det: None, rounding_error: None },
-                route: Route::ConjugateGradients,
-                iterations,
-            })
+    match posterior.solver() {
+        Ok(solver) => Ok(by_factor(Answer::Means {
+            mean: solver.mean()?,
+            log_det: Some(solver.log_det()?),
+            rounding_error: Some(solver.rounding_error()),
+        })),
+        Err(Error::OutOfMemory { .. }) if may_choose => {
+            let (mean, report) =
+                model.iterate_mean(stopping).map_err(|failure| restore(failure, posterior))?;
+            Ok(by_iteration(posterior.restore_mean(mean), report))
         }
         Err(error) => Err(error.into()),
     }
 }
 
+fn restore(failure: Failure, posterior: &Posterior) -> Failure {
+    failure.map(|mean| posterior.restore_mean(mean))
+}
+
+fn by_factor(answer: Answer) -> Inference {
+    Inference { answer, route: Route::Cholesky, iterations: None, residuals: Vec::new() }
+}
+
+fn by_iteration(mean: Vec<f64>, report: Convergence) -> Inference {
+    Inference {
+        answer: Answer::Means { mean, log_det: None, rounding_error: None },
+        route: Route::ConjugateGradients,
+        iterations: Some((report.iterations, report.residual)),
+        residuals: Vec::new(),
+    }
+}
+
 fn propagate(
     mut propagation: BeliefPropagation,
-    fixed_sweeps: Option<usize>,
+    posterior: &Posterior,
+    request: &Request,
 ) -> Result<Inference, Failure> {
-    let Beliefs { nodes, exact, sweeps, residual } = match fixed_sweeps {
-        Some(count) => {
-            (0..count).try_for_each(|_| propagation.sweep()).and_then(|()| propagation.beliefs())?
-        }
-        None => propagation.run()?,
+    let beliefs = match request.sweeps {
+        Some(count) => propagation.run_for(count),
+        None => propagation.run(),
     };
-    let answer = match (fixed_sweeps, exact) {
-        (Some(_), _) => Answer::Unfinished(nodes),
-        (None, Some((log_det, rounding_error))) => {
+    let Beliefs { nodes, exact, sweeps, residual } =
+        beliefs.map_err(|failure| restore(failure, posterior))?;
+    let nodes = posterior.restore(nodes);
+    let (log_det, rounding_error) = exact.unzip();
+    let log_det = log_det.map(|log_det| posterior.restore_log_det(log_det)).transpose()?;
+    let answer = match log_det.zip(rounding_error) {
+        _ if request.sweeps.is_some() => Answer::Unfinished(nodes),
+        _ if request.means_only => {
+            Answer::Means { mean: nodes.mean().to_vec(), log_det, rounding_error }
+        }
+        Some((log_det, rounding_error)) => {
             Answer::Exact(Marginals { nodes, log_det, rounding_error })
         }
-        (None, None) => Answer::Loopy(nodes),
+        None => Answer::Loopy(nodes),
     };
+    // One pass over a forest keeps no history.
+    let mut residuals = propagation.residuals().to_vec();
+    residuals.resize(sweeps, residual);
     let route = Route::BeliefPropagation(propagation.schedule());
-    Ok(Inference { answer, route, iterations: Some((sweeps, residual)) })
+    Ok(Inference { answer, route, iterations: Some((sweeps, residual)), residuals })
 }

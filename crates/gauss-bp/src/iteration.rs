@@ -1,7 +1,7 @@
 //! Sweeping until the means converge.
 
 use gauss_core::{Outcome, parallel, vector};
-use gauss_graph::{UnitDiagonal, ensure_memory};
+use gauss_graph::{Stopping, UnitDiagonal, ensure_memory};
 
 use crate::anderson::Anderson;
 use crate::{BeliefPropagation, Beliefs, Failure, Schedule};
@@ -41,6 +41,27 @@ impl BeliefPropagation<'_> {
             self.sweep_forest().map_err(|pivot| self.bad_pivot(pivot))?;
             self.beliefs()
         })
+    }
+
+    /// Runs exactly `count` plain sweeps, and notes the residual after each.
+    pub(crate) fn run_for(&mut self, count: usize) -> Result<Beliefs, Failure> {
+        let model = self.network.model;
+        let unit = UnitDiagonal::new(model).or_else(|error| self.certify().and(Err(error)))?;
+        let mut residual = unit.scaled(&self.network.potential);
+        let potential_norm = vector::norm(&residual);
+        for _ in 0..count {
+            self.sweep()?;
+            // Beliefs may be improper on the way, and only the last must not be.
+            let norm = match self.update_estimates() {
+                Ok(_) => {
+                    unit.residual(&self.network.potential, &self.estimates.mean, &mut residual)
+                }
+                Err(Failure::NotConverged { .. }) => f64::NAN,
+                Err(invalid) => return Err(invalid),
+            };
+            self.residuals.push(Stopping::relative(norm, potential_norm));
+        }
+        self.beliefs()
     }
 
     /// In the linear phase the two versions carry the same information, so the cavities of version

@@ -1,10 +1,10 @@
 //! Building a model from potentials.
 
-use gauss_core::faer::MatRef;
-use gauss_core::{Error, Potential};
+use gauss_core::faer::{ColMut, MatRef};
+use gauss_core::{Error, Potential, dense};
 use sprs::TriMat;
 
-use crate::{Model, Offsets};
+use crate::{Model, Offsets, measurements};
 
 /// Multiplies node and edge potentials into a [`Model`]. Repeated potentials add up.
 #[derive(Debug)]
@@ -36,6 +36,27 @@ impl ModelBuilder {
         self.add(&self.variables(&[a, b])?, potential)
     }
 
+    /// Multiplies in the measurement z = Hx + noise, where x is the variables of the distinct
+    /// `nodes` in turn: HᵀR⁻¹H joins J and HᵀR⁻¹z joins h, for the noise covariance R.
+    pub fn add_measurement(
+        &mut self,
+        nodes: &[usize],
+        design: MatRef<f64>,
+        measured: &[f64],
+        noise: MatRef<f64>,
+    ) -> Result<(), Error> {
+        let variables = self.variables(nodes)?;
+        Error::check_size("the design's number of columns", variables.len(), design.ncols())?;
+        Error::check_size("the number of measured values", design.nrows(), measured.len())?;
+        Error::check_size("the side of the noise covariance", design.nrows(), noise.nrows())?;
+        let noise = measurements::factor_noise(noise, 0)?;
+        let (mut design, mut measured) = (design.to_owned(), measured.to_vec());
+        noise.solve_lower(design.as_mut());
+        noise.solve_lower(ColMut::from_slice_mut(&mut measured).as_mat_mut());
+        let vector = dense::apply(design.transpose(), &measured);
+        self.add(&variables, &Potential::new(vector, dense::gram(design.as_ref()))?)
+    }
+
     /// Adds `block` to J between the nodes `a` (rows) and `b` (columns), and its transpose
     /// between `b` and `a`.
     pub fn add_coupling(&mut self, a: usize, b: usize, block: MatRef<f64>) -> Result<(), Error> {
@@ -59,8 +80,11 @@ impl ModelBuilder {
 
     fn variables(&self, nodes: &[usize]) -> Result<Vec<usize>, Error> {
         nodes.iter().try_for_each(|&node| Error::check_index("node", node, self.nodes.count()))?;
-        if matches!(nodes, [a, b] if a == b) {
-            return Err(Error::Invalid(format!("an edge joins node index {} to itself", nodes[0])));
+        if let Some(at) = (1..nodes.len()).find(|&at| nodes[..at].contains(&nodes[at])) {
+            return Err(Error::Invalid(format!(
+                "an edge joins node index {} to itself",
+                nodes[at]
+            )));
         }
         Ok(nodes.iter().flat_map(|&node| self.nodes.range(node)).collect())
     }

@@ -32,46 +32,49 @@ impl Model {
         let by_factor =
             || Factor::new(self)?.rounding_error().map(Certificate::from_rounding_error);
         let Ok(unit) = UnitDiagonal::new(self) else { return by_factor() };
-        let floor = definiteness::SHIFT * unit.slack();
-        // A thin margin would hold, but make every bound on an error far too wide.
-        let margin = 1.0 - unit.radius_bound();
-        if margin > floor.sqrt() {
-            return Ok(Certificate { least_eigenvalue: margin });
-        }
-        if let Some(certificate) = self.certify_by_iteration(&unit, floor, 1000)? {
+        if let Some(certificate) = unit.certify(|steps| steps < 1000)? {
             return Ok(certificate);
         }
         match by_factor() {
             Err(error @ Error::OutOfMemory { .. }) => {
-                self.certify_by_iteration(&unit, floor, 50_000)?.ok_or_else(|| {
-                    Error::Invalid(format!(
-                        "the matrix is singular, or too close to it for an iteration to tell, and \
-                     {error}"
-                    ))
-                })
+                unit.certify(|steps| steps < 50_000)?.ok_or_else(|| undecided(&error))
             }
             verdict => verdict,
         }
     }
+}
 
+/// The error where the factor is too large to say what an iteration could not.
+fn undecided(too_large: &Error) -> Error {
+    Error::Invalid(format!(
+        "the matrix is singular, or too close to it for an iteration to tell, and {too_large}"
+    ))
+}
+
+impl UnitDiagonal<'_> {
+    /// Decides without a factor, if it can while `may_step` allows another product.
+    ///
     /// While all curvatures are positive, the residual cannot shrink along an eigenvector whose
     /// eigenvalue is not. So a tiny residual rules those out, unless the start lacked them.
-    fn certify_by_iteration(
+    pub(crate) fn certify(
         &self,
-        unit: &UnitDiagonal,
-        floor: f64,
-        max_steps: usize,
+        mut may_step: impl FnMut(usize) -> bool,
     ) -> Result<Option<Certificate>, Error> {
-        let n = self.variable_count();
+        let (bounds, n) = (self.row_bounds(), self.scale.len());
+        let (floor, margin) = (definiteness::SHIFT * bounds.slack, 1.0 - bounds.radius);
+        // A thin margin would hold, but make every bound on an error far too wide.
+        if margin > floor.sqrt() {
+            return Ok(Some(Certificate { least_eigenvalue: margin }));
+        }
         let mut solver = ConjugateGradient::new(random::standard_normal(&mut random::seeded(0), n));
-        for step in 1..=max_steps.min(100 + 4 * n) {
-            if !solver.step(|x, y| unit.apply(x, y)) {
+        for step in (1..=100 + 4 * n).take_while(|&step| may_step(step - 1)) {
+            if !solver.step(|x, y| self.apply(x, y)) {
                 let (direction, mut image) = (solver.direction(), vec![0.0; n]);
-                unit.apply(direction, &mut image);
+                self.apply(direction, &mut image);
                 if vector::dot(direction, &image) < -floor * vector::dot(direction, direction) {
                     let largest =
                         (0..n).max_by(|&i, &j| direction[i].abs().total_cmp(&direction[j].abs()));
-                    let variable = self.names.variable(largest.unwrap_or(0));
+                    let variable = self.model.names.variable(largest.unwrap_or(0));
                     return Err(Error::NotPositiveDefinite { variable });
                 }
                 break;

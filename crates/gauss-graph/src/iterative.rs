@@ -1,7 +1,12 @@
-//! Means by iteration, for models whose factor would not fit.
+//! Means by iteration, for models whose factor is too dear or would not fit.
 
-use gauss_core::{ConjugateGradient, Convergence, Error, Failure, Outcome, Progress, vector};
+use std::cell::LazyCell;
 
+use gauss_core::{
+    ConjugateGradient, Convergence, Error, Failure, Outcome, Progress, parallel, vector,
+};
+
+use crate::splitting::Splitting;
 use crate::{Certificate, Model, UnitDiagonal};
 
 /// When an iteration for the means stops.
@@ -41,46 +46,106 @@ impl Stopping {
     }
 }
 
+/// How the means alone are best found.
+#[derive(Debug)]
+pub enum MeanRoute {
+    /// An iteration found them, for less than a factor would cost.
+    Iterated(Vec<f64>, Convergence),
+    /// The factor is the cheaper way.
+    Factor,
+}
+
+// Costs are in multiplications inside a dense kernel.
+/// What one step of an iteration costs for each entry of J.
+const STEP_PER_ENTRY: f64 = 15.0;
+/// What ordering, analysing and assembling a factor cost for each entry of J.
+const FACTOR_PER_ENTRY: f64 = 1500.0;
+/// A factor this cheap takes some milliseconds, and gives log det J too.
+const CHEAP_FACTOR: f64 = 3e8;
+
+type Iterated = Result<(Vec<f64>, Convergence), Failure<Vec<f64>>>;
+
 impl Model {
-    /// The means by conjugate gradients with Jacobi scaling, in memory linear in the variables.
-    /// It first checks that J is positive definite.
-    pub fn iterate_mean(
-        &self,
-        stopping: &Stopping,
-    ) -> Result<(Vec<f64>, Convergence), Failure<Vec<f64>>> {
+    /// The means by conjugate gradients with an incomplete Cholesky preconditioner, in parallel
+    /// and in memory linear in J. It first checks that J is positive definite.
+    pub fn iterate_mean(&self, stopping: &Stopping) -> Iterated {
         Error::check_positive("the tolerance", stopping.tolerance)?;
         let certificate = self.certify()?;
-        let unit = UnitDiagonal::new(self)?;
-        let mut mean = vec![0.0; self.variable_count()];
-        let mut residual = unit.scaled(&self.potential);
+        UnitDiagonal::new(self)?.iterate(&certificate, stopping, |_| true)
+    }
+
+    /// As [`Model::iterate_mean`], unless the factor is predicted to be cheap, or until the steps
+    /// have cost as much as that prediction. The prediction needs no ordering.
+    pub fn iterate_mean_if_cheaper(&self, stopping: &Stopping) -> Result<MeanRoute, Error> {
+        Error::check_positive("the tolerance", stopping.tolerance)?;
+        let entries = self.entry_count() as f64;
+        let dense_work = LazyCell::new(|| (self.widest_level() as f64).powi(3));
+        let factor_exceeds = |cost: f64| {
+            cost < FACTOR_PER_ENTRY * entries || cost < FACTOR_PER_ENTRY * entries + *dense_work
+        };
+        let (true, Ok(unit)) = (factor_exceeds(CHEAP_FACTOR), UnitDiagonal::new(self)) else {
+            return Ok(MeanRoute::Factor);
+        };
+        let mut spent = 0.0;
+        let mut may_step = |steps| {
+            spent += STEP_PER_ENTRY * entries;
+            steps < stopping.max_iterations && factor_exceeds(spent)
+        };
+        let Some(certificate) = unit.certify(&mut may_step)? else { return Ok(MeanRoute::Factor) };
+        match unit.iterate(&certificate, stopping, may_step) {
+            Ok((mean, convergence)) => Ok(MeanRoute::Iterated(mean, convergence)),
+            Err(Failure::Invalid(error)) => Err(error),
+            Err(Failure::NotConverged { .. }) => Ok(MeanRoute::Factor),
+        }
+    }
+}
+
+impl UnitDiagonal<'_> {
+    fn iterate(
+        &self,
+        certificate: &Certificate,
+        stopping: &Stopping,
+        mut may_step: impl FnMut(usize) -> bool,
+    ) -> Iterated {
+        const METHOD: &str = "conjugate gradients";
+        let (potential, mut splitting) = (self.model.potential(), Splitting::new(self)?);
+        let (mut mean, mut residual) = (vec![0.0; potential.len()], self.scaled(potential));
         let potential_norm = vector::norm(&residual);
-        let test = |norm: f64| stopping.test(&certificate, norm, potential_norm);
-        let mut iterations = 0;
-        // The recurrence drifts from the true residual, so each round restarts from the true one.
+        let (mut norm, mut iterations, mut is_spent) = (potential_norm, 0, false);
+        // The recurrence follows the preconditioned residual, and drifts even from that, so each
+        // round restarts from the true one.
         loop {
-            let norm = unit.residual(&self.potential, &mean, &mut residual);
-            let (residual_ratio, passed) = test(norm);
-            let report = |outcome| Convergence { outcome, iterations, residual: residual_ratio };
+            let (relative, passed) = stopping.test(certificate, norm, potential_norm);
+            let report = |outcome| Convergence { outcome, iterations, residual: relative };
             if passed {
+                self.model.check_vector("the mean", &mean)?;
                 return Ok((mean, report(Outcome::Converged)));
-            } else if iterations >= stopping.max_iterations {
-                let (method, convergence) =
-                    ("conjugate gradients".into(), report(Outcome::TooSlow));
+            } else if is_spent {
+                let (method, convergence) = (METHOD.into(), report(Outcome::TooSlow));
                 return Err(Failure::NotConverged { method, convergence, last: Box::new(mean) });
             }
-            let mut solver = ConjugateGradient::new(residual.iter().map(|r| r / norm).collect());
-            while iterations < stopping.max_iterations {
+            parallel::update(&mut residual, |_, entry| *entry /= norm);
+            let mut solver = ConjugateGradient::new(splitting.precondition(&residual));
+            // The two residuals fall at about the same rate. The margin usually saves a round.
+            let to_true_norm = 2.0 * norm / solver.residual_norm();
+            loop {
+                is_spent = iterations >= stopping.max_iterations || !may_step(iterations);
+                if is_spent {
+                    break;
+                }
                 iterations += 1;
-                stopping.progress.report(
-                    "conjugate gradients",
-                    iterations,
-                    stopping.max_iterations,
-                );
-                if !solver.step(|x, y| unit.apply(x, y)) || test(norm * solver.residual_norm()).1 {
+                stopping.progress.report(METHOD, iterations, stopping.max_iterations);
+                if !solver.step(|x, y| splitting.apply(x, y))
+                    || stopping
+                        .test(certificate, to_true_norm * solver.residual_norm(), potential_norm)
+                        .1
+                {
                     break;
                 }
             }
-            vector::add_scaled(&mut mean, norm, &unit.scaled(solver.solution()));
+            splitting.recover(solver.solution(), &mut residual);
+            parallel::update(&mut mean, |i, mean| *mean += norm * self.scale[i] * residual[i]);
+            norm = self.residual(potential, &mean, &mut residual);
         }
     }
 }

@@ -56,7 +56,8 @@ impl NodeMoments {
 pub struct Marginals {
     /// The means and covariances.
     pub nodes: NodeMoments,
-    /// log det J, without the observed variables.
+    /// log det J, without the observed variables. Under constraints it is that of J on the subspace
+    /// that they leave, in an orthonormal basis.
     pub log_det: f64,
     /// A bound on the relative error that rounding, in J or in the computation, can cause. It is
     /// below 1, and usually far above the true error.

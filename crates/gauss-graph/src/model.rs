@@ -1,5 +1,6 @@
 //! The sparse block model.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use gauss_core::faer::MatRef;
@@ -26,12 +27,32 @@ pub struct Model {
     pub(crate) coupling_offsets: Offsets,
     /// Ranges of nodes with about equally many entries, for parallel products.
     pub(crate) pieces: Vec<Range<usize>>,
+    pub(crate) hidden: usize,
 }
 
 impl Model {
     /// The number of scalar variables.
     pub fn variable_count(&self) -> usize {
         self.potential.len()
+    }
+
+    /// The number of variables before the hidden ones.
+    pub fn visible_count(&self) -> usize {
+        self.variable_count() - self.hidden
+    }
+
+    /// Hides the last `count` variables, which must be whole nodes, such as the factors of a
+    /// factor model. A [`crate::Posterior`] integrates them out: evidence does not mention them,
+    /// and results leave them out. The model's own methods and its [`crate::Factor`] still see all.
+    pub fn with_hidden(mut self, count: usize) -> Result<Self, Error> {
+        let starts_node = |first| self.nodes.start(self.nodes.item_at(first)) == first;
+        if count > 0 && !self.variable_count().checked_sub(count).is_some_and(starts_node) {
+            return Err(Error::Invalid(format!(
+                "the last {count} variables cannot be hidden, as they are not whole nodes"
+            )));
+        }
+        self.hidden = count;
+        Ok(self)
     }
 
     /// The graph of the nodes.
@@ -47,6 +68,14 @@ impl Model {
     /// The names of the variables, which errors use.
     pub fn names(&self) -> &Names {
         &self.names
+    }
+
+    /// The names of the variables that are not hidden.
+    pub fn visible_names(&self) -> Cow<'_, Names> {
+        match self.hidden {
+            0 => Cow::Borrowed(&self.names),
+            _ => Cow::Owned(self.names.select(&Vec::from_iter(0..self.visible_count()))),
+        }
     }
 
     /// Names the variables.
@@ -137,6 +166,24 @@ impl Model {
         sums
     }
 
+    /// The entries of J that are stored.
+    pub(crate) fn entry_count(&self) -> usize {
+        self.diagonal.len() + self.couplings.len()
+    }
+
+    /// Calls `visit(column, value)` on the stored entries of one row of J, its own node's first.
+    #[inline(always)]
+    pub(crate) fn visit_row(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        if self.nodes.shared_length() == Some(1) {
+            visit(row, self.diagonal[row]);
+            let couplings = &self.couplings[self.graph.arcs(row)];
+            self.graph.neighbors(row).zip(couplings).for_each(|(j, &value)| visit(j, value));
+        } else {
+            let node = self.nodes.item_at(row);
+            Blocks::<Dynamic>::new(self).visit_row(node, row - self.nodes.start(node), visit);
+        }
+    }
+
     /// As [`Model::row_sums`], into `target`, with `finish(row, sum)` applied to each.
     pub(crate) fn fill_row_sums(
         &self,
@@ -160,12 +207,6 @@ impl Model {
                 }
             });
         });
-    }
-
-    /// Calls `visit(column, value)` on the stored entries of one row of J, its own node's first.
-    pub(crate) fn visit_row(&self, row: usize, visit: impl FnMut(usize, f64)) {
-        let node = self.nodes.item_at(row);
-        Blocks::<Dynamic>::new(self).visit_row(node, row - self.nodes.start(node), visit);
     }
 }
 

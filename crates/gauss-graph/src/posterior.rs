@@ -1,53 +1,32 @@
-//! Conditioning a model on observed values.
+//! A model given evidence, and the way back to its original variables.
 
 use std::borrow::Cow;
 
-use gauss_core::Error;
+use gauss_core::faer::Mat;
+use gauss_core::{Cholesky, Error};
 
+use crate::echelon::Equation;
 use crate::{Marginals, Model, NodeMoments, Offsets, sparse};
 
-/// A model given some of its variables: the model of the others, and the way back.
+/// A model given some [`crate::Evidence`].
+///
+/// Its results cover the prior's visible variables. One that is observed keeps its place, with its
+/// value as the mean and a variance of 0.
 #[derive(Clone, Debug)]
 pub struct Posterior<'a> {
-    prior: &'a Model,
-    model: Cow<'a, Model>,
+    pub(crate) prior: &'a Model,
+    pub(crate) model: Cow<'a, Model>,
     /// The value of each of the prior's variables. It is empty if none is observed.
-    observed: Vec<Option<f64>>,
+    pub(crate) observed: Vec<Option<f64>>,
+    /// The constraints on the variables of `model`, in reduced echelon form.
+    pub(crate) constraints: Vec<Equation>,
+    /// The measurements that would make `model` dense, each with unit noise.
+    pub(crate) long_measurements: Vec<Equation>,
 }
 
 impl Model {
-    /// Conditions on (variable, value) pairs: N⁻¹(h₁ − J₁₂x₂, J₁₁), in O(entries). A node loses
-    /// its observed variables, and disappears with its last.
-    pub fn observe(
-        &self,
-        observations: impl IntoIterator<Item = (usize, f64)>,
-    ) -> Result<Posterior<'_>, Error> {
-        let mut observed = Vec::new();
-        for (index, value) in observations {
-            Error::check_index("variable", index, self.variable_count())?;
-            let variable = || self.names.variable(index);
-            if !value.is_finite() {
-                return Err(Error::NotFinite { what: "the observed value", variable: variable() });
-            }
-            observed.resize(self.variable_count(), None);
-            if let Some(earlier) =
-                observed[index].replace(value).filter(|&earlier| earlier != value)
-            {
-                let name = variable();
-                return Err(Error::Invalid(format!(
-                    "variable {name} is observed as both {earlier} and {value}"
-                )));
-            }
-        }
-        let model = if observed.is_empty() {
-            Cow::Borrowed(self)
-        } else {
-            Cow::Owned(self.given(&observed)?)
-        };
-        Ok(Posterior { prior: self, model, observed })
-    }
-
-    fn given(&self, observed: &[Option<f64>]) -> Result<Self, Error> {
+    /// N⁻¹(h₁ − J₁₂x₂, J₁₁). A node loses its observed variables, and disappears with its last.
+    pub(crate) fn given(&self, observed: &[Option<f64>]) -> Result<Self, Error> {
         let free: Vec<usize> = (0..observed.len()).filter(|&i| observed[i].is_none()).collect();
         let mut position = vec![0; observed.len()];
         free.iter().enumerate().for_each(|(new, &old)| position[old] = new);
@@ -65,25 +44,73 @@ impl Model {
             Offsets::from_lengths((0..self.nodes.count()).map(free_in).filter(|&size| size > 0));
         Self::from_symmetric(precision.view(), nodes)?
             .with_names(self.names.select(&free))?
-            .with_potential(potential)
+            .with_potential(potential)?
+            .with_hidden(self.hidden)
     }
 }
 
 impl Posterior<'_> {
-    /// The model of the variables that are not observed, under their original names.
+    /// The sparse model of the variables that are not observed, under their original names.
+    /// It is the whole posterior only if [`Posterior::is_sparse`].
     pub fn model(&self) -> &Model {
         &self.model
     }
 
-    /// The exact marginals of all the original variables. An observed variable keeps its place,
-    /// with its value as the mean and a variance of 0.
-    pub fn marginals(&self) -> Result<Marginals, Error> {
-        let marginals = self.model.marginals()?;
-        Ok(Marginals { nodes: self.restore(marginals.nodes), ..marginals })
+    /// Whether no constraint, and no measurement of very many variables, is kept beside the model.
+    pub fn is_sparse(&self) -> bool {
+        self.constraints.is_empty() && self.long_measurements.is_empty()
     }
 
-    /// Puts the observed values back among the means of [`Posterior::model`].
-    pub fn restore_mean(&self, mean: Vec<f64>) -> Vec<f64> {
+    /// The whole posterior as one model, however dense. None exists under constraints that tie
+    /// variables together.
+    pub fn to_model(&self) -> Result<Cow<'_, Model>, Error> {
+        if !self.constraints.is_empty() {
+            return Err(Error::Invalid("a model under constraints has no precision matrix".into()));
+        } else if self.is_sparse() {
+            return Ok(Cow::Borrowed(&self.model));
+        }
+        self.model.measured(&self.long_measurements).map(Cow::Owned)
+    }
+
+    /// The exact marginals, at the cost of [`Model::marginals`] and that of [`crate::Solver`].
+    pub fn marginals(&self) -> Result<Marginals, Error> {
+        if self.is_sparse() {
+            self.restore_marginals(self.model.marginals()?)
+        } else {
+            self.solver()?.marginals()
+        }
+    }
+
+    /// The value of one of the prior's variables, if that is known.
+    pub(crate) fn known(&self, variable: usize) -> Option<f64> {
+        self.observed.get(variable).copied().flatten()
+    }
+
+    /// Turns the marginals of [`Posterior::model`] into those of the visible variables.
+    pub fn restore_marginals(&self, marginals: Marginals) -> Result<Marginals, Error> {
+        let log_det = self.restore_log_det(marginals.log_det)?;
+        Ok(Marginals { nodes: self.restore(marginals.nodes), log_det, ..marginals })
+    }
+
+    /// Turns log det J of [`Posterior::model`] into that of the visible variables' own precision,
+    /// log det J − log det Jₕₕ, in O(k³) for k hidden variables.
+    pub fn restore_log_det(&self, log_det: f64) -> Result<f64, Error> {
+        let (first, count) = (self.model.visible_count(), self.model.hidden);
+        let mut block = Mat::zeros(count, count);
+        for row in 0..count {
+            self.model.visit_row(first + row, |column, value| {
+                if column >= first {
+                    block[(row, column - first)] = value;
+                }
+            });
+        }
+        let name = |index| self.model.names.variable(first + index);
+        Ok(log_det - Cholesky::from_lower(block).map_err(|error| error.renamed(name))?.log_det())
+    }
+
+    /// Turns the means of [`Posterior::model`] into those of the visible variables.
+    pub fn restore_mean(&self, mut mean: Vec<f64>) -> Vec<f64> {
+        mean.truncate(self.model.visible_count());
         if self.observed.is_empty() {
             return mean;
         }
@@ -91,22 +118,22 @@ impl Posterior<'_> {
         self.observed.iter().filter_map(|value| value.or_else(|| free.next())).collect()
     }
 
-    /// Puts the observed variables back among the moments of [`Posterior::model`].
+    /// Turns the moments of [`Posterior::model`] into those of the visible variables.
     pub fn restore(&self, moments: NodeMoments) -> NodeMoments {
-        if self.observed.is_empty() {
+        if self.observed.is_empty() && self.prior.hidden == 0 {
             return moments;
         }
-        let (nodes, block_offsets) =
-            (self.prior.nodes.clone(), self.prior.diagonal_offsets.clone());
+        let (all, visible) = (&self.prior.nodes, self.prior.visible_count());
+        let count = if self.prior.hidden == 0 { all.count() } else { all.item_at(visible) };
+        let nodes = Offsets::from_lengths(all.lengths().take(count));
+        let block_offsets = nodes.squared();
         let mut free = moments.covariances.into_iter();
         let mut covariances = Vec::with_capacity(block_offsets.total());
-        for node in 0..nodes.count() {
-            let observed = &self.observed[nodes.range(node)];
-            for row in observed {
-                let entry = |column: &Option<f64>| {
-                    row.or(*column).map_or_else(|| free.next(), |_| Some(0.0))
-                };
-                covariances.extend(observed.iter().filter_map(entry));
+        for node in 0..count {
+            for row in nodes.range(node) {
+                let known = |column| self.known(row).or(self.known(column));
+                let entry = |column| known(column).map_or_else(|| free.next(), |_| Some(0.0));
+                covariances.extend(nodes.range(node).filter_map(entry));
             }
         }
         NodeMoments { nodes, block_offsets, mean: self.restore_mean(moments.mean), covariances }

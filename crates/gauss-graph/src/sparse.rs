@@ -1,5 +1,7 @@
 //! Conversion between models and sparse matrices.
 
+use std::ops::Range;
+
 use gauss_core::{Error, Names, Variable, parallel, symmetric};
 use sprs::{CsMat, CsMatView};
 
@@ -75,36 +77,51 @@ impl Model {
         let entries = diagonal_offsets.total() as f64 + coupling_offsets.total() as f64;
         ensure_memory("the model with nodes of this size", 8.0 * entries)?;
 
+        let coupled = |nodes: &Range<usize>| {
+            let start = |node: usize| coupling_offsets.start(graph.starts[node] as usize);
+            start(nodes.start)..start(nodes.end)
+        };
+        let own = |nodes: &Range<usize>| {
+            diagonal_offsets.start(nodes.start)..diagonal_offsets.start(nodes.end)
+        };
+        let pieces = parallel::balanced(nodes.count(), |node| {
+            size(node).pow(2) + coupled(&(node..node + 1)).len()
+        });
         let mut diagonal = vec![0.0; diagonal_offsets.total()];
         let mut couplings = vec![0.0; coupling_offsets.total()];
-        for node in 0..nodes.count() {
-            let own = nodes.range(node);
-            for (local, row) in own.clone().enumerate() {
-                // A row runs through a few blocks, each looked up once.
-                let (mut arcs, mut columns, mut target) = (graph.arcs(node), 0..0, &mut [][..]);
-                for (column, value) in nonzeros(&matrix, row) {
-                    if !columns.contains(&column) {
-                        let reached = |arc: usize| nodes.range(graph.target(arc));
-                        let arc = if own.contains(&column) {
-                            None
-                        } else {
-                            arcs.find(|&arc| reached(arc).end > column)
-                        };
-                        columns = arc.map_or(own.clone(), reached);
-                        let block = match arc {
-                            Some(arc) => &mut couplings[coupling_offsets.start(arc)..],
-                            None => &mut diagonal[diagonal_offsets.start(node)..],
-                        };
-                        target = &mut block[local * columns.len()..];
+        let targets = parallel::split(&mut diagonal, pieces.iter().map(|piece| own(piece).len()))
+            .zip(parallel::split(&mut couplings, pieces.iter().map(|piece| coupled(piece).len())));
+        parallel::map(pieces.iter().zip(targets), |(piece, (diagonal, couplings))| {
+            if nodes.shared_length() == Some(1) {
+                return gather_scalars(matrix, piece.clone(), diagonal, couplings);
+            }
+            let (first_own, first_coupled) = (own(piece).start, coupled(piece).start);
+            for node in piece.clone() {
+                let own = nodes.range(node);
+                for (local, row) in own.clone().enumerate() {
+                    // A row runs through a few blocks, each looked up once.
+                    let (mut arcs, mut columns, mut target) = (graph.arcs(node), 0..0, &mut [][..]);
+                    for (column, value) in nonzeros(&matrix, row) {
+                        if !columns.contains(&column) {
+                            let reached = |arc: usize| nodes.range(graph.target(arc));
+                            let arc = if own.contains(&column) {
+                                None
+                            } else {
+                                arcs.find(|&arc| reached(arc).end > column)
+                            };
+                            columns = arc.map_or(own.clone(), reached);
+                            let block = match arc {
+                                Some(arc) => {
+                                    &mut couplings[coupling_offsets.start(arc) - first_coupled..]
+                                }
+                                None => &mut diagonal[diagonal_offsets.start(node) - first_own..],
+                            };
+                            target = &mut block[local * columns.len()..];
+                        }
+                        target[column - columns.start] = value;
                     }
-                    target[column - columns.start] = value;
                 }
             }
-        }
-        let pieces = parallel::balanced(nodes.count(), |node| {
-            let arcs = graph.arcs(node);
-            size(node).pow(2) + coupling_offsets.start(arcs.end)
-                - coupling_offsets.start(arcs.start)
         });
         let (names, potential) = (Names::numbered(nodes.total()), vec![0.0; nodes.total()]);
         Ok(Self {
@@ -117,6 +134,7 @@ impl Model {
             couplings,
             coupling_offsets,
             pieces,
+            hidden: 0,
         })
     }
 
@@ -135,7 +153,14 @@ impl Model {
     /// The same model cut into other `nodes`.
     pub fn regroup(&self, nodes: Offsets) -> Result<Self, Error> {
         Self::from_sparse_blocks(self.to_sparse().view(), self.potential.clone(), nodes)?
-            .with_names(self.names.clone())
+            .with_names(self.names.clone())?
+            .with_hidden(self.hidden)
+    }
+
+    /// The model with h = 0 and J = 0 on `count` variables: no prior knowledge at all.
+    pub fn flat(count: usize) -> Result<Self, Error> {
+        ensure_memory("a model with this many variables", 64.0 * count as f64)?;
+        Self::from_symmetric(CsMat::zero((count, count)).view(), Offsets::even(1, count))
     }
 }
 
@@ -159,7 +184,8 @@ pub(crate) fn compress(
 }
 
 /// One compressed row or column; for a symmetric matrix they are the same.
-fn nonzeros<'a>(
+#[inline(always)]
+pub(crate) fn nonzeros<'a>(
     matrix: &'a CsMatView<f64>,
     outer: usize,
 ) -> impl Iterator<Item = (usize, f64)> + 'a {
@@ -168,25 +194,50 @@ fn nonzeros<'a>(
     entries.map(|(&index, &value)| (index, value)).filter(|&(_, value)| value != 0.0)
 }
 
+/// Where each node is one variable, the entries are already in the order of the arcs.
+fn gather_scalars(
+    matrix: CsMatView<f64>,
+    rows: Range<usize>,
+    diagonal: &mut [f64],
+    couplings: &mut [f64],
+) {
+    let mut arc = 0;
+    for (row, own) in rows.zip(diagonal) {
+        for (column, value) in nonzeros(&matrix, row) {
+            if column == row {
+                *own = value;
+            } else {
+                couplings[arc] = value;
+                arc += 1;
+            }
+        }
+    }
+}
+
 fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
     let mut starts = Vec::with_capacity(nodes.count() + 1);
-    let mut targets = Vec::new();
+    let mut targets = Vec::with_capacity(matrix.nnz() / nodes.longest().pow(2).max(1));
     let mut neighbors = Vec::new();
     starts.push(0);
     for node in 0..nodes.count() {
-        for row in nodes.range(node) {
-            let mut known = 0..0;
-            for (column, _) in nonzeros(&matrix, row) {
-                if !known.contains(&column) {
-                    let other = nodes.item_at(column);
-                    known = nodes.range(other);
-                    neighbors.extend((other != node).then_some(other as u32));
+        if nodes.shared_length() == Some(1) {
+            let others = nonzeros(&matrix, node).filter(|&(column, _)| column != node);
+            others.for_each(|(column, _)| targets.push(column as u32));
+        } else {
+            for row in nodes.range(node) {
+                let mut known = 0..0;
+                for (column, _) in nonzeros(&matrix, row) {
+                    if !known.contains(&column) {
+                        let other = nodes.item_at(column);
+                        known = nodes.range(other);
+                        neighbors.extend((other != node).then_some(other as u32));
+                    }
                 }
             }
+            neighbors.sort();
+            neighbors.dedup();
+            targets.append(&mut neighbors);
         }
-        neighbors.sort();
-        neighbors.dedup();
-        targets.append(&mut neighbors);
         starts.push(targets.len() as u32);
     }
     if targets.len().max(nodes.total()) > MAX_INDEX {

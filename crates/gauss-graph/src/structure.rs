@@ -2,9 +2,64 @@
 
 use gauss_core::Error;
 
-use crate::Graph;
+use crate::{Graph, Model};
 
 const NONE: u32 = u32::MAX;
+
+/// Sets of items that can be merged, each in nearly constant time.
+pub(crate) struct DisjointSets(Vec<u32>);
+
+impl DisjointSets {
+    pub(crate) fn new(count: usize) -> Self {
+        Self((0..count as u32).collect())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The lowest item of the set.
+    pub(crate) fn find(&mut self, mut item: usize) -> usize {
+        let parent = &mut self.0;
+        while parent[item] as usize != item {
+            parent[item] = parent[parent[item] as usize];
+            item = parent[item] as usize;
+        }
+        item
+    }
+
+    pub(crate) fn merge(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.find(a), self.find(b));
+        self.0[a.max(b)] = a.min(b) as u32;
+    }
+}
+
+impl Model {
+    /// The connected components of the graph of single variables, followed by `extra` lone items.
+    pub(crate) fn variable_components(&self, extra: usize) -> DisjointSets {
+        let mut sets = DisjointSets::new(self.variable_count() + extra);
+        for row in 0..self.variable_count() {
+            self.visit_row(row, |column, value| {
+                if column < row && value != 0.0 {
+                    sets.merge(row, column);
+                }
+            });
+        }
+        sets
+    }
+
+    /// The most variables at one distance from the start of a component. On a mesh or a random
+    /// graph, that is about the side of the largest dense block in the factor.
+    pub(crate) fn widest_level(&self) -> usize {
+        let (mut level, mut widths) = (vec![0; self.nodes.count()], Vec::new());
+        for (node, parent) in self.graph.spanning_forest().nodes() {
+            level[node] = parent.map_or(widths.len(), |parent| level[parent] + 1);
+            widths.resize(widths.len().max(level[node] + 1), 0);
+            widths[level[node]] += self.nodes.range(node).len();
+        }
+        widths.into_iter().max().unwrap_or(0)
+    }
+}
 
 /// A breadth-first tree for each connected component.
 #[derive(Clone, Debug)]

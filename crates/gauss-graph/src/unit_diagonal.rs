@@ -1,15 +1,17 @@
 //! The model in units that give J a unit diagonal, where norms mean something.
 
-use gauss_core::{Error, Lanczos, parallel, vector};
+use std::ops::Range;
+
+use gauss_core::{Error, Lanczos, definiteness, parallel, vector};
 
 use crate::Model;
 
 /// The operator D^-½ J D^-½, where D = diag J.
 #[derive(Clone, Debug)]
 pub struct UnitDiagonal<'a> {
-    model: &'a Model,
+    pub(crate) model: &'a Model,
     /// D^-½.
-    scale: Vec<f64>,
+    pub(crate) scale: Vec<f64>,
 }
 
 impl<'a> UnitDiagonal<'a> {
@@ -39,37 +41,56 @@ impl<'a> UnitDiagonal<'a> {
         vector::norm(residual)
     }
 
-    /// The largest slack of any variable on this scale.
-    pub(crate) fn slack(&self) -> f64 {
-        self.model
-            .slack()
-            .iter()
-            .zip(&self.scale)
-            .map(|(slack, scale)| slack * scale * scale)
-            .fold(0.0, f64::max)
-    }
-
     /// y = D^-½ J D^-½ x.
     pub(crate) fn apply(&self, x: &[f64], y: &mut [f64]) {
         let term = |_, column: usize, value: f64| value * self.scale[column] * x[column];
         self.model.fill_row_sums(y, term, |row, sum| sum * self.scale[row]);
     }
 
-    /// An upper bound on the walk radius: the largest absolute row sum off the diagonal, of this
-    /// operator or of the similar D⁻¹J.
-    pub(crate) fn radius_bound(&self) -> f64 {
-        let largest = |sums: Vec<f64>| sums.into_iter().fold(0.0, f64::max);
-        let symmetric = self.model.row_sums(|i, j, value| self.walk_weight(i, j, value));
-        let by_rows = self
-            .model
-            .row_sums(|i, j, value| self.walk_weight(i, j, value) * self.scale[i] / self.scale[j]);
-        largest(symmetric).min(largest(by_rows))
+    /// What the rows of this operator say of its spectrum, in one pass over J.
+    pub(crate) fn row_bounds(&self) -> RowBounds {
+        let Self { model, scale } = self;
+        let of_piece = |piece: &Range<usize>| {
+            let mut largest = [0.0; 3];
+            for row in model.nodes.start(piece.start)..model.nodes.start(piece.end) {
+                let (mut symmetric, mut plain, mut length) = (0.0, 0.0, 0.0);
+                model.visit_row(row, |column, value| {
+                    length += f64::from(value != 0.0);
+                    if column != row {
+                        symmetric += value.abs() * scale[column];
+                        plain += value.abs();
+                    }
+                });
+                let sums = [symmetric * scale[row], plain * scale[row] * scale[row], length];
+                largest = larger(largest, sums);
+            }
+            largest
+        };
+        let [symmetric, by_rows, length] =
+            parallel::map(&model.pieces, of_piece).into_iter().fold([0.0; 3], larger);
+        RowBounds {
+            radius: symmetric.min(by_rows),
+            slack: definiteness::slack(1.0, length as usize),
+        }
     }
 
     #[inline(always)]
     fn walk_weight(&self, row: usize, column: usize, value: f64) -> f64 {
         if row == column { 0.0 } else { value.abs() * self.scale[row] * self.scale[column] }
     }
+}
+
+pub(crate) struct RowBounds {
+    /// An upper bound on the walk radius: the largest absolute row sum off the diagonal, of the
+    /// operator or of the similar D⁻¹J.
+    pub(crate) radius: f64,
+    /// The largest slack of any variable on this scale.
+    pub(crate) slack: f64,
+}
+
+#[inline(always)]
+fn larger(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+    std::array::from_fn(|i| a[i].max(b[i]))
 }
 
 impl Model {
@@ -80,7 +101,7 @@ impl Model {
     pub fn walk_radius(&self) -> Result<f64, Error> {
         const ACCURACY: f64 = 5e-4;
         let unit = UnitDiagonal::new(self)?;
-        let (bound, n) = (unit.radius_bound(), self.variable_count());
+        let (bound, n) = (unit.row_bounds().radius, self.variable_count());
         if bound == 0.0 || !bound.is_finite() {
             return Ok(bound);
         }

@@ -1,6 +1,7 @@
 //! What must hold across the crates. `cargo test` asserts each claim, and `cargo xtask verify`
 //! prints it.
 
+pub mod conditioning;
 mod forms;
 mod inference;
 mod layering;
@@ -47,10 +48,17 @@ impl Claim {
 
 /// Every claim.
 pub fn all() -> Vec<Claim> {
-    [forms::claims(), inference::claims(), learning::claims(), series::claims(), layering::claims()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        forms::claims(),
+        inference::claims(),
+        conditioning::claims(),
+        learning::claims(),
+        series::claims(),
+        layering::claims(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// The worst error over `count` seeds.

@@ -1,5 +1,6 @@
 //! The libraries against independent oracles.
 
+mod conditioning;
 mod dense;
 mod exact;
 mod fitting;

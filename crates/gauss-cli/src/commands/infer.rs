@@ -1,14 +1,17 @@
 //! `gauss infer`.
 
-use anyhow::{Result, anyhow};
+use std::borrow::Cow;
+use std::io;
+
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use gauss_bp::{Answer, Failure, Inference, Method, Options, Request, Route, Schedule};
 use gauss_core::Error;
-use gauss_graph::{NodeMoments, Stopping};
+use gauss_graph::{Model, NodeMoments, Posterior, Stopping};
 use gauss_io::Cell;
 use serde_json::Value;
 
-use crate::model_input::ModelInput;
+use crate::model_input::PosteriorInput;
 use crate::output::{self, Form};
 use crate::report::{self, Report};
 use crate::{display, failure, progress};
@@ -20,7 +23,10 @@ use crate::{display, failure, progress};
 )]
 pub(crate) struct Infer {
     #[command(flatten)]
-    input: ModelInput,
+    input: PosteriorInput,
+    /// Also give the log marginal likelihood of the measurements
+    #[arg(long, requires = "design")]
+    likelihood: bool,
     /// How to compute [default: auto, or bp if one of its options is given]
     #[arg(long)]
     method: Option<MethodName>,
@@ -85,21 +91,29 @@ impl Infer {
     pub(crate) fn run(self, report: &mut Report) -> Result<()> {
         let request = self.request()?;
         report.expect_outputs(&Form::ALL, self.input.paths())?;
-        let model = self.input.read(report)?;
-        let observations = self.input.observations(&model)?;
+        let (model, evidence) = self.input.read(report)?;
         report.finish_reading();
 
-        let posterior = model.observe(observations)?;
-        let inference =
-            gauss_bp::infer(&posterior, &request).map_err(|failure| explain(failure, &request))?;
+        let posterior = model.condition(&evidence)?;
+        let inference = gauss_bp::infer(&posterior, &request)
+            .map_err(|failure| explain(failure, &request, &posterior))?;
         drop(request);
+        let likelihood = self.likelihood.then(|| model.log_marginal_likelihood(&evidence));
+        let likelihood = likelihood.transpose().context("--likelihood")?;
         report.finish_computing();
 
-        let names = model.names();
-        report.say(self.input.describe(&model, names.len() - posterior.model().variable_count()));
-        report.set_names(names);
+        let names = model.visible_names();
+        report.say(self.input.describe(&model, &evidence));
+        report.set_names(&names);
         describe_route(report, &inference);
         let columns = self.describe_answer(report, &inference.answer);
+        if let Some(likelihood) = likelihood {
+            report.set("log_likelihood", likelihood);
+            report.say(format!(
+                "The measurements have the log marginal likelihood {}.",
+                display::number(likelihood)
+            ));
+        }
         columns.iter().for_each(|(key, values)| report.set_large(key, || values.as_slice()));
 
         let header: Vec<&str> =
@@ -118,7 +132,7 @@ impl Infer {
                 |i| Cell::Text(names.get(i)),
                 |i, column| columns[column].1[i],
             ),
-            _ => output::plain_model(form, out, posterior.model()),
+            _ => output::plain_model(form, out, &*writable(&posterior).map_err(io::Error::other)?),
         })
     }
 
@@ -193,19 +207,22 @@ impl Infer {
         };
         match direct {
             Some((log_det, rounding_error)) => {
-                if rounding_error > 1e-2 {
-                    let percent = 100.0 * rounding_error;
-                    report.warn(format!(
-                        "the matrix is nearly singular: rounding alone could change the \
-                         results by up to {percent:.0}%"
-                    ));
-                }
+                warn_of_rounding(report, rounding_error);
                 report.set("log_det", log_det);
                 report.say(format!("{trust} log det J = {}.", display::number(log_det)));
             }
             None => report.say(trust),
         }
         columns
+    }
+}
+
+pub(super) fn warn_of_rounding(report: &mut Report, rounding_error: f64) {
+    if rounding_error > 1e-2 {
+        let percent = 100.0 * rounding_error;
+        report.warn(format!(
+            "the matrix is nearly singular: rounding alone could change the results by up to {percent:.0}%"
+        ));
     }
 }
 
@@ -233,9 +250,21 @@ fn describe_route(report: &mut Report, inference: &Inference) {
     report.say(format!("Method: {words}{}.", effort.unwrap_or_default()));
 }
 
-fn explain(failure: Failure, request: &Request) -> anyhow::Error {
+/// The model that `-o` writes, which must not lose any of the evidence.
+fn writable<'a>(posterior: &'a Posterior) -> Result<Cow<'a, Model>> {
+    let model = posterior.to_model().map_err(|error| anyhow!("{error}; write .csv or .npy"))?;
+    ensure!(
+        model.visible_count() == model.variable_count(),
+        "this model has no sparse precision matrix; write .csv or .npy"
+    );
+    Ok(model)
+}
+
+fn explain(failure: Failure, request: &Request, posterior: &Posterior) -> anyhow::Error {
     match (failure, request.method) {
-        (Failure::Invalid(error @ Error::OutOfMemory { .. }), Method::Auto | Method::Exact) => {
+        (Failure::Invalid(error @ Error::OutOfMemory { .. }), Method::Auto | Method::Exact)
+            if posterior.is_sparse() && !(request.means_only && request.method == Method::Auto) =>
+        {
             anyhow!(
                 "{error}; --means-only with the default method needs no factor, and --method \
                  bp adds approximate variances"

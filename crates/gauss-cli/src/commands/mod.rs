@@ -5,6 +5,7 @@ mod infer;
 mod inspect;
 mod learn;
 mod predict;
+mod sample;
 
 use clap::Subcommand;
 
@@ -14,6 +15,7 @@ use crate::report::Report;
 pub(crate) enum Command {
     Learn(Box<learn::Learn>),
     Infer(infer::Infer),
+    Sample(sample::Sample),
     Inspect(inspect::Inspect),
     Predict(predict::Predict),
     Score(predict::Score),
@@ -29,6 +31,7 @@ impl Command {
             Self::Score(command) => command.run(report),
             Self::Hmm(command) => command.run(report),
             Self::Infer(command) => command.run(report),
+            Self::Sample(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
         }
     }

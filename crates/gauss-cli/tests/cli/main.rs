@@ -1,6 +1,7 @@
 //! The `gauss` binary, run as a user runs it.
 
 mod cases;
+mod conditioning;
 mod files;
 mod learning;
 mod manual;

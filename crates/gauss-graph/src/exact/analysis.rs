@@ -8,7 +8,7 @@ use gauss_core::{Error, parallel};
 use super::ordering;
 use super::supernodes::{self, Outline};
 use super::traversal::Tree;
-use crate::{Model, ensure_memory};
+use crate::{Model, Offsets, ensure_memory};
 
 /// A clique of the junction tree. Its *front* is its columns followed by its rows, and variables
 /// are numbered by *place* in the order of elimination.
@@ -58,7 +58,7 @@ pub(super) struct PlacedBlock {
     pub(super) columns: Range<usize>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Analysis {
     pub(super) tree: Tree,
     pub(super) supernodes: Vec<Supernode>,
@@ -68,6 +68,8 @@ pub(super) struct Analysis {
     first_place: Vec<u32>,
     /// The variable at each place.
     pub(super) variables: Vec<u32>,
+    /// Where each supernode's panel is in the factor.
+    pub(super) panels: Offsets,
 }
 
 impl Analysis {
@@ -89,10 +91,12 @@ impl Analysis {
             (node, column) = (nodes.end, columns.end);
             Supernode { nodes, columns, rows: Box::default(), in_parent: Box::default() }
         });
-        let mut analysis =
-            Self { supernodes: outlined.collect(), tree, order, first_place, variables };
+        let (supernodes, panels) = (outlined.collect(), Offsets::even(0, 0));
+        let mut analysis = Self { supernodes, tree, order, first_place, variables, panels };
         analysis.find_rows(model);
         analysis.locate_rows_in_parents();
+        analysis.panels =
+            Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
         Ok(analysis)
     }
 

@@ -18,7 +18,7 @@ impl Factor<'_> {
         // Consecutive places share most of their path to the root, which is all that the forward
         // pass touches.
         let groups =
-            (parallel::GRAIN / self.panel_offsets.total().max(1)).max(n / (32 * WIDTH)).max(1);
+            (parallel::GRAIN / self.analysis.panels.total().max(1)).max(n / (32 * WIDTH)).max(1);
         let pieces = parallel::map(parallel::ranges(0..n, groups * WIDTH), |piece| {
             let (mut rows, mut columns) = (vec![[0.0; WIDTH]; n], vec![0.0; 8 * n]);
             let mut results = Vec::new();

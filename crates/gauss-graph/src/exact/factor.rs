@@ -1,12 +1,16 @@
 //! The numeric factorisation, and the diagnosis of a matrix that has none.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use gauss_core::kernel::Dynamic;
 use gauss_core::{Error, definiteness, parallel};
 
-use super::analysis::{Analysis, Supernode};
+use super::analysis::Analysis;
 use super::buffers::{Buffer, Buffers};
 use super::front::Front;
-use crate::{Blocks, Model, Offsets, UnitDiagonal, ensure_memory};
+use super::pattern::{Panels, Pattern};
+use super::pins::Pinning;
+use crate::{Blocks, Model, UnitDiagonal, ensure_memory};
 
 /// The sparse Cholesky factor of a positive definite model.
 ///
@@ -28,11 +32,10 @@ use crate::{Blocks, Model, Offsets, UnitDiagonal, ensure_memory};
 #[derive(Clone, Debug)]
 pub struct Factor<'a> {
     pub(super) model: &'a Model,
-    pub(super) analysis: Analysis,
+    pub(super) analysis: Arc<Analysis>,
     /// What is factored is SJS. These are the powers of two in S, so scaling rounds nothing.
     pub(super) scale: Vec<f64>,
-    panels: Vec<f64>,
-    pub(super) panel_offsets: Offsets,
+    panels: Panels,
     /// Known once the factor has been checked.
     rounding_error: Option<f64>,
 }
@@ -43,40 +46,56 @@ impl<'a> Factor<'a> {
     /// It fails if J is indefinite, if it is singular (naming the free variables), or, before it
     /// starts, if the factor would not fit in memory.
     pub fn new(model: &'a Model) -> Result<Self, Error> {
-        let factor = Self::with_positive_pivots(model)?;
-        // Clear diagonal dominance bounds the rounding error without any solve.
-        let bound = UnitDiagonal::new(model).map(|unit| unit.slack() / (1.0 - unit.radius_bound()));
-        let bound = bound.ok().filter(|bound| (0.0..1e-6).contains(bound));
-        let rounding_error = Some(bound.map_or_else(|| factor.rounding_error(), Ok)?);
-        Ok(Self { rounding_error, ..factor })
+        Self::with_positive_pivots(model)?.checked()
     }
 
     /// As [`Factor::new`], but rounding may have hidden that J is singular.
     pub(super) fn with_positive_pivots(model: &'a Model) -> Result<Self, Error> {
-        let analysis = Analysis::new(model)?;
-        let mut scale = model.diagonal();
-        parallel::update(&mut scale, |_, entry| *entry = power_of_two_scale(*entry));
-        let mut factor = Self::unfactored(model, analysis, scale);
-        match factor.factor(None) {
-            Ok(()) => Ok(factor),
-            Err(_) => Err(factor.diagnose()),
+        Self::unfactored(model, None)?.factored()
+    }
+
+    /// Analyses the model, unless its `pattern` is known.
+    pub(super) fn unfactored(model: &'a Model, pattern: Option<&Pattern>) -> Result<Self, Error> {
+        let (analysis, panels) = match pattern {
+            Some(pattern) => pattern.lend(model)?,
+            None => (Arc::new(Analysis::new(model)?), Panels::default()),
+        };
+        Ok(Self { model, analysis, scale: Vec::new(), panels, rounding_error: None })
+    }
+
+    pub(super) fn factored(mut self) -> Result<Self, Error> {
+        match self.factor(None, Pinning::NONE) {
+            Ok(_) => Ok(self),
+            Err(_) => Err(self.into_diagnosis()),
         }
     }
 
-    fn unfactored(model: &'a Model, analysis: Analysis, scale: Vec<f64>) -> Self {
-        let panel_offsets =
-            Offsets::from_lengths(analysis.supernodes.iter().map(Supernode::panel_length));
-        Self { model, analysis, scale, panels: Vec::new(), panel_offsets, rounding_error: None }
+    /// Rules out that J is singular.
+    pub(super) fn checked(self) -> Result<Self, Error> {
+        // Clear diagonal dominance bounds the rounding error without any solve.
+        let rows = UnitDiagonal::new(self.model).map(|unit| unit.row_bounds());
+        let bound = rows.ok().map(|rows| rows.slack / (1.0 - rows.radius));
+        let bound = bound.filter(|bound| (0.0..1e-6).contains(bound));
+        let rounding_error = Some(bound.map_or_else(|| self.rounding_error(), Ok)?);
+        Ok(Self { rounding_error, ..self })
     }
 
-    /// Factors J, with `shift` added to its diagonal, or returns the variable of a bad pivot.
-    fn factor(&mut self, shift: Option<&[f64]>) -> Result<(), usize> {
-        let mut storage = vec![0.0; self.panel_offsets.total()];
-        let mut panels: Vec<_> =
-            parallel::split(&mut storage, self.panel_offsets.lengths()).collect();
-        let Analysis { tree, supernodes, variables, .. } = &self.analysis;
-        let buffers = Buffers::default();
-        tree.upward::<_, Buffer, usize>(&mut panels, |index, panel, children| {
+    /// Factors J, with `shift` added to its diagonal. Returns the variables that it pinned, with
+    /// their weights, or else the variable of a bad pivot.
+    pub(super) fn factor(
+        &mut self,
+        shift: Option<&[f64]>,
+        pinning: Pinning,
+    ) -> Result<Vec<(usize, f64)>, usize> {
+        self.scale = self.model.diagonal();
+        parallel::update(&mut self.scale, |i, entry| {
+            *entry = power_of_two_scale(*entry + shift.map_or(0.0, |shift| shift[i]))
+        });
+        let Analysis { tree, supernodes, variables, panels: offsets, .. } = &*self.analysis;
+        let mut storage = self.panels.take(offsets.total());
+        let mut panels: Vec<_> = parallel::split(&mut storage, offsets.lengths()).collect();
+        let (buffers, pinned) = (Buffers::default(), Mutex::new(Vec::new()));
+        let result = tree.upward::<_, Buffer, usize>(&mut panels, |index, panel, children| {
             let front = self.front(index);
             self.assemble(index, panel, shift);
             let mut update = buffers.take(front.rows().pow(2));
@@ -86,11 +105,16 @@ impl<'a> Factor<'a> {
                 buffers.give(message);
             }
             let variable = |column| variables[supernodes[index].columns().start + column] as usize;
-            front.eliminate(panel, &mut update).map_err(variable)?;
+            for (column, weight) in
+                front.eliminate(panel, &mut update, pinning).map_err(variable)?
+            {
+                let pin = (variable(column), weight / self.scale[variable(column)].powi(2));
+                pinned.lock().unwrap_or_else(PoisonError::into_inner).push(pin);
+            }
             Ok(update)
-        })?;
-        self.panels = storage;
-        Ok(())
+        });
+        self.panels.entries = storage;
+        result.map(|()| pinned.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn assemble(&self, index: usize, panel: &mut [f64], shift: Option<&[f64]>) {
@@ -119,22 +143,12 @@ impl<'a> Factor<'a> {
     }
 
     /// Tells singular from indefinite by whether rounding-sized additions make J definite.
-    fn diagnose(&self) -> Error {
-        let Self { model, analysis, scale, panel_offsets, .. } = self;
-        let what = "the search for the free variables of this singular matrix";
-        if let Err(error) = ensure_memory(what, 8.0 * panel_offsets.total() as f64) {
-            return error;
-        }
-        let mut shifted = Self::unfactored(model, analysis.clone(), scale.clone());
-        let slack = model.slack();
+    fn into_diagnosis(mut self) -> Error {
+        let (names, slack) = (&self.model.names, self.model.slack());
         let shift: Vec<f64> = slack.iter().map(|slack| definiteness::SHIFT * slack).collect();
-        match shifted.factor(Some(&shift)) {
-            Ok(()) => {
-                model.names.label(definiteness::singular(&slack, |b| shifted.solve_in_place(b)))
-            }
-            Err(variable) => {
-                Error::NotPositiveDefinite { variable: model.names.variable(variable) }
-            }
+        match self.factor(Some(&shift), Pinning::NONE) {
+            Ok(_) => names.label(definiteness::singular(&slack, |b| self.solve_in_place(b))),
+            Err(variable) => Error::NotPositiveDefinite { variable: names.variable(variable) },
         }
     }
 
@@ -144,12 +158,17 @@ impl<'a> Factor<'a> {
         let estimate =
             || definiteness::rounding_error(&self.model.slack(), |b| self.solve_in_place(b));
         let error = self.rounding_error.unwrap_or_else(estimate);
-        if error < 1.0 { Ok(error) } else { Err(self.diagnose()) }
+        if error < 1.0 {
+            return Ok(error);
+        }
+        let what = "the search for the free variables of this singular matrix";
+        ensure_memory(what, 8.0 * self.analysis.panels.total() as f64)?;
+        Err(self.clone().into_diagnosis())
     }
 
     /// log det J.
     pub fn log_det(&self) -> f64 {
-        let Analysis { supernodes, variables, .. } = &self.analysis;
+        let Analysis { supernodes, variables, .. } = &*self.analysis;
         let of_supernode = |index: usize| -> f64 {
             let pivots = self.panel(index).iter().step_by(supernodes[index].side() + 1);
             let scales =
@@ -170,7 +189,7 @@ impl<'a> Factor<'a> {
     }
 
     pub(super) fn panel(&self, index: usize) -> &[f64] {
-        &self.panels[self.panel_offsets.range(index)]
+        &self.panels.entries[self.analysis.panels.range(index)]
     }
 }
 

@@ -9,6 +9,7 @@ use gauss_core::dense;
 use gauss_core::vector::{add_scaled, dot_serial};
 
 use super::buffers::Buffers;
+use super::pins::{Pinning, Pins};
 
 /// Below this many multiplications, plain loops beat faer's dispatch.
 const SMALL: usize = 4000;
@@ -55,35 +56,46 @@ impl Front {
         }
     }
 
-    /// Factors the assembled panel and subtracts L₂L₂ᵀ from the lower triangle of `update`, or
-    /// returns the column whose pivot is not positive.
-    pub(super) fn eliminate(self, panel: &mut [f64], update: &mut [f64]) -> Result<(), usize> {
+    /// Factors the assembled panel and subtracts L₂L₂ᵀ from the lower triangle of `update`. Returns
+    /// the pins that it added, or the column whose pivot is not positive.
+    pub(super) fn eliminate(
+        self,
+        panel: &mut [f64],
+        update: &mut [f64],
+        pinning: Pinning,
+    ) -> Result<Pins, usize> {
         let (Self { side, columns }, rows) = (self, self.rows());
         if self.is_small() {
-            return self.eliminate_small(panel, update);
+            return self.eliminate_small(panel, update, pinning);
         }
         let (mut top, mut bottom) =
             MatMut::from_column_major_slice_mut(panel, side, columns).split_at_row_mut(columns);
-        dense::factor_in_place(top.rb_mut())?;
+        let pins = pinning.factor(top.rb_mut())?;
         let par = dense::threads(rows, columns, columns / 2);
         solve_lower_triangular_in_place(top.rb(), bottom.rb_mut().transpose_mut(), par);
         panel.chunks_exact_mut(side).for_each(|column| flush(&mut column[columns..]));
         let bottom = MatRef::from_column_major_slice(panel, side, columns).subrows(columns, rows);
         let update = MatMut::from_column_major_slice_mut(update, rows, rows);
         dense::multiply_lower(update, Accum::Add, -1.0, bottom, bottom.transpose());
-        Ok(())
+        Ok(pins)
     }
 
-    fn eliminate_small(self, panel: &mut [f64], update: &mut [f64]) -> Result<(), usize> {
+    fn eliminate_small(
+        self,
+        panel: &mut [f64],
+        update: &mut [f64],
+        pinning: Pinning,
+    ) -> Result<Pins, usize> {
         let (Self { side, columns }, rows) = (self, self.rows());
+        let mut pins = Pins::new();
         for k in 0..columns {
             let (done, rest) = panel.split_at_mut(k * side);
             let column = &mut rest[k..side];
             for earlier in done.chunks_exact(side) {
                 add_scaled(column, -earlier[k], &earlier[k..]);
             }
-            if column[0].is_nan() || column[0] <= 0.0 {
-                return Err(k);
+            if pinning.is_weak(column[0]) {
+                column[0] += pinning.pin(&mut pins, k, 1.0 + 2.0 * column[0].abs())?;
             }
             let scale = column[0].sqrt().recip();
             column.iter_mut().for_each(|entry| *entry *= scale);
@@ -93,23 +105,7 @@ impl Front {
                 add_scaled(&mut update[j * rows + j..(j + 1) * rows], -below[j], &below[j..]);
             }
         }
-        Ok(())
-    }
-
-    /// Overwrites (b₁, b₂) with (y, b₂ − L₂y), where y = L₁⁻¹b₁.
-    pub(super) fn forward(self, panel: &[f64], b: &mut [f64]) {
-        for (k, column) in panel.chunks_exact(self.side).enumerate() {
-            b[k] /= column[k];
-            let solved = b[k];
-            add_scaled(&mut b[k + 1..], -solved, &column[k + 1..]);
-        }
-    }
-
-    /// Overwrites y in (y, x₂) with L₁⁻ᵀ(y − L₂ᵀx₂).
-    pub(super) fn backward(self, panel: &[f64], x: &mut [f64]) {
-        for (k, column) in panel.chunks_exact(self.side).enumerate().rev() {
-            x[k] = (x[k] - dot_serial(&column[k + 1..], &x[k + 1..])) / column[k];
-        }
+        Ok(pins)
     }
 
     /// Fills the rows' part of this `front` from the `parent`'s covariance.

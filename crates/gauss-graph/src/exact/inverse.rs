@@ -56,7 +56,16 @@ impl<'a> Factor<'a> {
         Ok((self.select(Some(&mut edges))?, edges))
     }
 
-    fn select(&self, mut edges: Option<&mut EdgeCovariances>) -> Result<Marginals, Error> {
+    fn select(&self, edges: Option<&mut EdgeCovariances>) -> Result<Marginals, Error> {
+        let (model, covariances) = (self.model, self.covariances(edges));
+        // A singular matrix may overflow, and its own error is the better one.
+        let nodes = self.mean().and_then(|mean| NodeMoments::new(model, mean, covariances));
+        let nodes = nodes.or_else(|overflow| self.rounding_error().and(Err(overflow)))?;
+        Marginals::checked(model, nodes, self.log_det(), || self.rounding_error())
+    }
+
+    /// The covariance block of each node, and of any `edges`.
+    pub(super) fn covariances(&self, mut edges: Option<&mut EdgeCovariances>) -> Vec<f64> {
         let (model, with_edges) = (self.model, edges.is_some());
         let mut covariances = vec![0.0; model.diagonal.len()];
         for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
@@ -82,15 +91,12 @@ impl<'a> Factor<'a> {
                 }
             });
         }
-        // A singular matrix may overflow, and its own error is the better one.
-        let nodes = self.mean().and_then(|mean| NodeMoments::new(model, mean, covariances));
-        let nodes = nodes.or_else(|overflow| self.rounding_error().and(Err(overflow)))?;
-        Marginals::checked(model, nodes, self.log_det(), || self.rounding_error())
+        covariances
     }
 
     /// The scaled entries that each supernode holds, in the order in which it visits its blocks.
     fn invert(&self, with_edges: bool) -> Vec<Vec<f64>> {
-        let (Analysis { tree, supernodes, .. }, buffers) = (&self.analysis, Buffers::default());
+        let (Analysis { tree, supernodes, .. }, buffers) = (&*self.analysis, Buffers::default());
         let mut selected = vec![Vec::new(); supernodes.len()];
         tree.downward::<_, Buffer>(&mut selected, |index, selected, message, mail| {
             let front = self.front(index);

@@ -48,15 +48,25 @@ impl Outline {
 pub(super) fn group(model: &Model, elimination: &Elimination) -> (Vec<Outline>, Vec<u32>) {
     let (mut outlines, chain_of) = chains(model, elimination);
     let mut joined = vec![false; outlines.len()];
+    let sides: Vec<u32> = outlines.iter().map(|chain| chain.columns + chain.rows).collect();
     for child in 0..outlines.len() {
-        let outline = outlines[child];
-        if let Some(parent) = outlines.get_mut(outline.parent as usize)
-            && outline.should_join(parent)
-        {
-            parent.nodes += outline.nodes;
-            parent.columns += outline.columns;
-            joined[child] = true;
+        let mut outline = outlines[child];
+        let Some(parent) = outlines.get(outline.parent as usize) else { continue };
+        if !outline.should_join(parent) {
+            // Siblings that are tied to their parent's whole front, as in a star, can share one
+            // message, which turns many outer products into one matrix product.
+            let next = &outlines[child + 1];
+            let is_twin = (next.parent, next.rows) == (outline.parent, outline.rows)
+                && outline.rows == sides[outline.parent as usize];
+            if !is_twin || 3 * (outline.columns + next.columns) > outline.rows {
+                continue;
+            }
+            outline.parent = child as u32 + 1;
         }
+        let host = &mut outlines[outline.parent as usize];
+        host.nodes += outline.nodes;
+        host.columns += outline.columns;
+        (outlines[child], joined[child]) = (outline, true);
     }
 
     // The survivors keep their order, which is a postorder of the merged tree too.

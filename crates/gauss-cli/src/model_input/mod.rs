@@ -1,12 +1,17 @@
 //! Reading a model and its observations.
 
+mod evidence;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use gauss_graph::sprs::CsMat;
 use gauss_graph::{Model, Offsets, StoredModel};
 use gauss_io::{MatrixMarket, ModelFile, has_extension};
+
+pub(crate) use evidence::PosteriorInput;
 
 use crate::report::Report;
 use crate::{display, failure};
@@ -14,7 +19,8 @@ use crate::{display, failure};
 #[derive(Args)]
 pub(crate) struct ModelInput {
     /// A model file (.json), or a precision matrix J in Matrix Market form
-    model: PathBuf,
+    #[arg(required = true)]
+    model: Option<PathBuf>,
     /// The potential vector h of a precision matrix, as .mtx, .csv or .npy [default: zero]
     #[arg(long, value_name = "FILE")]
     potential: Option<PathBuf>,
@@ -42,8 +48,12 @@ pub(crate) fn read_stored(path: &Path) -> Result<StoredModel> {
     Ok(ModelFile::read(path)?.into_model(StoredModel::FORMAT, StoredModel::VERSION)?)
 }
 
-/// The entries of h, which any labels must not contradict: reordering by them would be a guess.
-fn read_potential(path: &Path, length: usize, report: &mut Report) -> Result<Vec<f64>> {
+fn read_matrix(path: &Path) -> Result<CsMat<f64>> {
+    MatrixMarket::read(path)?.to_sparse().with_context(|| path.display().to_string())
+}
+
+/// The entries of a vector, which any labels must not contradict: reordering would be a guess.
+fn read_in_order(path: &Path, length: usize, report: &mut Report) -> Result<Vec<f64>> {
     let table = gauss_io::read_vector(path, length)?;
     let numbers: Option<Vec<usize>> =
         table.labels.iter().flatten().map(|label| label.parse().ok()).collect();
@@ -58,7 +68,7 @@ fn read_potential(path: &Path, length: usize, report: &mut Report) -> Result<Vec
 
 impl ModelInput {
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        [Some(&self.model), self.potential.as_ref(), self.observe_file.as_ref()]
+        [self.model.as_ref(), self.potential.as_ref(), self.observe_file.as_ref()]
             .into_iter()
             .flatten()
             .map(PathBuf::as_path)
@@ -69,29 +79,41 @@ impl ModelInput {
     }
 
     pub(crate) fn read(&self, report: &mut Report) -> Result<Model> {
-        let in_file = || self.model.display().to_string();
-        if has_extension(&self.model, "json") {
+        let path = self.model.as_deref().ok_or_else(|| failure::usage("a MODEL is needed"))?;
+        let in_file = || path.display().to_string();
+        if has_extension(path, "json") {
             if self.potential.is_some() {
                 return Err(failure::usage(
                     "--potential is for a precision matrix; a model file holds its own",
                 ));
             }
-            let model = read_stored(&self.model)?.to_model().with_context(in_file)?;
-            return Ok(if self.block.is_some() {
-                model.regroup(self.nodes(model.variable_count())?)?
-            } else {
-                model
-            });
+            let (model, hidden) = (read_stored(path)?.to_model().with_context(in_file)?, 0);
+            return self.with_blocks(model.with_hidden(hidden)?);
         }
-        let precision = MatrixMarket::read(&self.model)?.to_sparse().with_context(in_file)?;
+        let precision = read_matrix(path)?;
         let n = precision.rows();
         ensure!(n > 0, "{}: the matrix has no rows", in_file());
         let model = Model::from_sparse_blocks(precision.view(), vec![0.0; n], self.nodes(n)?)
             .with_context(in_file)?;
-        Ok(match &self.potential {
-            Some(path) => model.with_potential(read_potential(path, n, report)?)?,
-            None => model,
-        })
+        self.with_potential(model, report)
+    }
+
+    fn with_potential(&self, model: Model, report: &mut Report) -> Result<Model> {
+        let Some(path) = &self.potential else { return Ok(model) };
+        let potential = read_in_order(path, model.variable_count(), report)?;
+        Ok(model.with_potential(potential)?)
+    }
+
+    /// Cuts the visible variables as `--block` says. The hidden ones stay one node.
+    fn with_blocks(&self, model: Model) -> Result<Model> {
+        if self.block.is_none() {
+            return Ok(model);
+        }
+        let (visible, hidden) =
+            (self.nodes(model.visible_count())?, model.variable_count() - model.visible_count());
+        Ok(model.regroup(Offsets::from_lengths(
+            visible.lengths().chain((hidden > 0).then_some(hidden)),
+        ))?)
     }
 
     fn nodes(&self, variables: usize) -> Result<Offsets> {
@@ -105,11 +127,12 @@ impl ModelInput {
 
     pub(crate) fn observations(&self, model: &Model) -> Result<Vec<(usize, f64)>> {
         let (names, values): (Vec<_>, Vec<f64>) = self.observe.iter().cloned().unzip();
+        let visible = model.visible_names();
         let mut observations: Vec<_> =
-            model.names().find_all(&names).context("--observe")?.into_iter().zip(values).collect();
+            visible.find_all(&names).context("--observe")?.into_iter().zip(values).collect();
         if let Some(path) = &self.observe_file {
             let rows = gauss_io::read_named_cells(path, &["name"], &["value"])?;
-            let variables = find_listed(model.names(), path, &rows, 0)?;
+            let variables = find_listed(&visible, path, &rows, 0)?;
             observations.extend(variables.into_iter().zip(rows.iter().map(|row| row.numbers[0])));
         }
         Ok(observations)
@@ -117,16 +140,17 @@ impl ModelInput {
 
     /// One line on what was read.
     pub(crate) fn describe(&self, model: &Model, observed: usize) -> String {
-        let graph = model.graph();
-        let mut line = format!(
-            "Read {}: {}",
-            self.model.display(),
-            display::count(model.variable_count(), "variable")
-        );
-        if graph.node_count() != model.variable_count() {
-            line += &format!(" in {}", display::count(graph.node_count(), "node"));
+        let (graph, variables) = (model.graph(), display::count(model.visible_count(), "variable"));
+        let mut line = match &self.model {
+            Some(path) => format!("Read {}: {variables}", path.display()),
+            None => format!("A flat prior: {variables}"),
+        };
+        if model.visible_count() == model.variable_count() {
+            if graph.node_count() != model.variable_count() {
+                line += &format!(" in {}", display::count(graph.node_count(), "node"));
+            }
+            line += &format!(", {}", display::count(graph.edge_count(), "edge"));
         }
-        line += &format!(", {}", display::count(graph.edge_count(), "edge"));
         line + &if observed > 0 { format!(", {observed} observed.") } else { ".".into() }
     }
 }

@@ -1,11 +1,15 @@
 //! Seeded random graphs and models.
 
+mod study;
+
 use std::ops::Range;
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use sprs::{CsMat, TriMat};
+
+pub use study::Study;
 
 use crate::oracle::{self, Dense, Normal};
 

@@ -1,0 +1,202 @@
+//! A sparse factor together with constraints, on a model that may be singular without them.
+//!
+//! A long measurement is a constraint too, on the variables and on its own noise. Those noises are
+//! standard normal variables that follow the model's own in every vector here.
+
+use gauss_core::{Error, definiteness, random};
+
+use super::correction::Correction;
+use super::grouping::Grouping;
+use super::pins::Pinning;
+use super::{Factor, Pattern};
+use crate::echelon::{Echelon, Equation};
+use crate::{Marginals, NodeMoments, Posterior, constraints, ensure_memory};
+
+/// A weak pivot that is left without a pin loses its own size in digits. The lower floors are for
+/// stiff models, which have too many weak pivots to pin.
+const FLOORS: [f64; 3] = [1e-5, 1e-9, 0.0];
+/// Each constraint can make up for one singular direction. A group may have this many more pins.
+const SPARE_PINS: usize = 32;
+/// A variable whose variance a constraint divides by more than this is pinned beforehand, or its
+/// variance would be a small difference of large numbers.
+const MOST_SHRINKAGE: f64 = 100.0;
+
+/// Why a factor has no correction.
+enum Refusal {
+    NotDefiniteAt(usize),
+    TooLarge(Error),
+}
+
+/// The exact distribution of a posterior's free variables.
+#[derive(Debug)]
+pub(crate) struct Constrained<'a> {
+    factor: Factor<'a>,
+    /// In reduced echelon form.
+    rows: Vec<Equation>,
+    /// The number of long measurements.
+    noises: usize,
+    correction: Correction,
+    /// What turns the log det in the coordinates of `rows` into that in an orthonormal basis.
+    log_volume: f64,
+    pub(crate) rounding_error: f64,
+}
+
+impl<'a> Constrained<'a> {
+    pub(crate) fn new(posterior: &'a Posterior, pattern: Option<&Pattern>) -> Result<Self, Error> {
+        let (model, noises) = (posterior.model(), posterior.long_measurements.len());
+        let (factor, correction) = (Factor::unfactored(model, pattern)?, Correction::default());
+        let rows = posterior.constraints.clone();
+        let mut this =
+            Self { factor, rows, noises, correction, log_volume: 0.0, rounding_error: 0.0 };
+        if posterior.is_sparse() {
+            let factor = this.factor.factored()?.checked()?;
+            return Ok(Self { rounding_error: factor.rounding_error()?, factor, ..this });
+        }
+        let (n, mut scale) = (model.variable_count(), model.conditional_deviations());
+        this.log_volume = -constraints::log_det_of_gram(&this.rows, n)?;
+        if noises > 0 {
+            scale.resize(n + noises, 1.0);
+            for (mut row, noise) in posterior.long_measurements.iter().cloned().zip(n..) {
+                row.terms.push((noise, 1.0));
+                this.rows.push(row);
+            }
+            let Echelon { rows, log_det } = constraints::reduce_independent(&this.rows, &scale)?;
+            (this.rows, this.log_volume) = (rows, this.log_volume + 2.0 * log_det);
+        }
+        let pins = Vec::from_iter(this.rows.iter().filter_map(|row| pin_of_vague(row, &scale, n)));
+        this.checked(&pins)
+    }
+
+    /// Factors, and applies the rule of [`definiteness`] on the subspace of the constraints.
+    fn checked(mut self, pins: &[(usize, f64)]) -> Result<Self, Error> {
+        let model = self.factor.model;
+        let mut slack = model.slack();
+        pins.iter()
+            .for_each(|&(variable, weight)| slack[variable] += definiteness::slack(weight, 0));
+        match self.factor(vec![0.0; slack.len()], pins) {
+            Ok(()) => {
+                self.rounding_error = definiteness::rounding_error(&slack, |b| self.solve(b, 0.0));
+                if self.rounding_error < 1.0 {
+                    return Ok(self);
+                }
+            }
+            Err(Refusal::NotDefiniteAt(_)) => {}
+            Err(Refusal::TooLarge(error)) => return Err(error),
+        }
+        Err(
+            match self.factor(slack.iter().map(|slack| definiteness::SHIFT * slack).collect(), pins)
+            {
+                Ok(()) => model.names.label(definiteness::singular(&slack, |b| self.solve(b, 0.0))),
+                Err(Refusal::NotDefiniteAt(variable)) => Error::NotPositiveDefinite {
+                    variable: model.names.variable(variable.min(slack.len() - 1)),
+                },
+                Err(Refusal::TooLarge(error)) => error,
+            },
+        )
+    }
+
+    /// Factors J with `shift` on its diagonal, through the `known` pins and any that it needs.
+    fn factor(&mut self, mut shift: Vec<f64>, known: &[(usize, f64)]) -> Result<(), Refusal> {
+        known.iter().for_each(|&(variable, weight)| shift[variable] += weight);
+        let mut linked = self.factor.model.variable_components(self.noises);
+        for row in &self.rows {
+            row.terms.iter().for_each(|term| linked.merge(row.terms[0].0, term.0));
+        }
+        let mut try_floor = |floor: f64| {
+            let pinning = Pinning { floor, most: self.rows.len() + SPARE_PINS };
+            let mut pins = self.factor.factor(Some(&shift), pinning)?;
+            pins.extend(known);
+            let grouping = Grouping::new(&mut linked, &self.rows, &merged(pins));
+            match grouping
+                .groups
+                .iter()
+                .find(|group| group.pins.len() > 2 * group.rows.len() + SPARE_PINS)
+            {
+                Some(crowded) => Err(crowded.pins[0].0),
+                None => Ok(grouping),
+            }
+        };
+        let first = try_floor(FLOORS[0]);
+        let grouping =
+            FLOORS[1..].iter().fold(first, |found, &floor| found.or_else(|_| try_floor(floor)));
+        let grouping = grouping.map_err(Refusal::NotDefiniteAt)?;
+        ensure_memory("the work for this many linked constraints", grouping.bytes())
+            .map_err(Refusal::TooLarge)?;
+        let solve = |lanes: &mut [&mut [f64]]| self.factor.solve_lanes(lanes);
+        self.correction =
+            Correction::new(grouping, &self.rows, solve).map_err(Refusal::NotDefiniteAt)?;
+        Ok(())
+    }
+
+    pub(crate) fn log_det(&self) -> f64 {
+        self.factor.log_det() + self.correction.log_det() + self.log_volume
+    }
+
+    pub(crate) fn mean(&self) -> Result<Vec<f64>, Error> {
+        let mut mean = self.factor.model.potential.clone();
+        self.solve(&mut mean, 1.0);
+        self.factor.model.check_vector("the mean", &mean).map(|()| mean)
+    }
+
+    fn solve(&self, b: &mut [f64], share: f64) {
+        self.solve_lanes(Vec::from_iter(b.chunks_exact_mut(1)), share);
+    }
+
+    /// Overwrites each potential vector with its mean under Cx = `share` × e. With 0, that is Σb.
+    pub(crate) fn solve_lanes(&self, lanes: Vec<&mut [f64]>, share: f64) {
+        self.with_noises(lanes, |lanes| {
+            self.factor.solve_lanes(lanes);
+            self.correction.constrain(lanes, &self.rows, share);
+            self.correction.release(lanes);
+            // Once more, for what rounding left of the constraints.
+            self.correction.constrain(lanes, &self.rows, share);
+        });
+    }
+
+    /// Overwrites each vector with a draw from N(0, Σ).
+    pub(crate) fn draw_lanes(&self, lanes: Vec<&mut [f64]>, rng: &mut impl random::Rng) {
+        let n = lanes.len();
+        self.with_noises(lanes, |lanes| {
+            self.factor.draw_lanes(lanes, rng.next_u64());
+            lanes[n..].iter_mut().for_each(|noise| random::fill_standard_normal(rng, noise));
+            self.correction.spread(lanes, rng.next_u64());
+            self.correction.constrain(lanes, &self.rows, 0.0);
+        });
+    }
+
+    fn with_noises(&self, lanes: Vec<&mut [f64]>, work: impl FnOnce(&mut [&mut [f64]])) {
+        let Some(width) = lanes.first().map(|lane| lane.len()) else { return };
+        let mut noises = vec![0.0; self.noises * width];
+        let mut lanes: Vec<&mut [f64]> = lanes;
+        lanes.extend(noises.chunks_exact_mut(width));
+        work(&mut lanes);
+    }
+
+    pub(crate) fn marginals(&self) -> Result<Marginals, Error> {
+        let (model, mut covariances) = (self.factor.model, self.factor.covariances(None));
+        let pairs = (0..model.nodes.count()).flat_map(|node| {
+            model.nodes.range(node).flat_map(move |a| model.nodes.range(node).map(move |b| (a, b)))
+        });
+        for (entry, (a, b)) in covariances.iter_mut().zip(pairs) {
+            *entry += self.correction.covariance(a, b);
+        }
+        let nodes = NodeMoments::new(model, self.mean()?, covariances)?;
+        Ok(Marginals { nodes, log_det: self.log_det(), rounding_error: self.rounding_error })
+    }
+}
+
+/// A pin that makes the basic variable of `row` as precise as the others make it, if it is one of
+/// the first `variables` and far vaguer than that.
+fn pin_of_vague(row: &Equation, scale: &[f64], variables: usize) -> Option<(usize, f64)> {
+    let basic = row.terms[0].0;
+    let variance: f64 = row.terms[1..].iter().map(|&(j, a)| (a * scale[j]).powi(2)).sum();
+    let is_vague = basic < variables && scale[basic].powi(2) > MOST_SHRINKAGE * variance;
+    Some((basic, variance.recip())).filter(|pin| is_vague && pin.1.is_finite())
+}
+
+/// One pin per variable, in order.
+fn merged(mut pins: Vec<(usize, f64)>) -> Vec<(usize, f64)> {
+    pins.sort_by_key(|pin| pin.0);
+    let repeats = pins.chunk_by(|a, b| a.0 == b.0);
+    repeats.map(|same| (same[0].0, same.iter().map(|pin| pin.1).sum())).collect()
+}
