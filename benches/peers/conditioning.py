@@ -38,18 +38,22 @@ def main() -> None:
     def multigrid(build: Callable[[Any], Any]) -> Callable[[], Any]:
         return lambda: build(matrix).solve(h, tol=TOLERANCE, accel="cg")
 
+    def cholmod(order: str) -> Any:
+        # Its default is the simplicial factor, which is several times slower.
+        return cho_factor(by_columns, lower=True, order=order, supernodal_mode="supernodal")
+
     means = {
         "cg": ("SciPy Jacobi CG", "scipy", jacobi),
         "classical": ("pyamg classical", "pyamg", multigrid(pyamg.ruge_stuben_solver)),
         "aggregation": ("pyamg aggregation", "pyamg", multigrid(pyamg.smoothed_aggregation_solver)),
-        "cholmod": ("CHOLMOD", "scikit-sparse", lambda: cho_factor(by_columns).solve(h)),
+        "cholmod": ("CHOLMOD", "scikit-sparse", lambda: cholmod("amd").solve(h)),
     }
     if method in means:
         race(*means[method], lambda mean: mean)
         return
 
     # The analysis is not timed, so CHOLMOD gets the order that makes its arithmetic cheapest.
-    factor = cho_factor(by_columns, lower=True, order="nesdis")
+    factor = cholmod("nesdis")
     rng, place = np.random.Generator(np.random.SFC64(0)), np.argsort(factor.perm)
 
     def draw() -> Any:

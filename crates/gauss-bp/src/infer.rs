@@ -1,7 +1,7 @@
 //! The choice of method.
 
 use gauss_core::{Convergence, Error};
-use gauss_graph::{Marginals, MeanRoute, NodeMoments, Posterior};
+use gauss_graph::{Marginals, NodeMoments, Posterior};
 
 use crate::{BeliefPropagation, Beliefs, Failure, Options, Schedule};
 
@@ -26,7 +26,7 @@ pub struct Request {
     /// The method.
     pub method: Method,
     /// Skips the variances. [`Method::Auto`] then iterates where that is predicted to cost less
-    /// than the factor, unless there are constraints.
+    /// than the factor.
     pub means_only: bool,
     /// With belief propagation: run exactly this many sweeps, and report the beliefs as they stand.
     pub sweeps: Option<usize>,
@@ -112,8 +112,8 @@ pub fn infer(posterior: &Posterior, request: &Request) -> Result<Inference, Fail
         )
         .into());
     }
-    let may_choose = request.method == Method::Auto && posterior.is_sparse();
-    if may_choose
+    let is_sparse_auto = request.method == Method::Auto && posterior.is_sparse();
+    if is_sparse_auto
         && model.nodes().longest() <= LARGEST_NODE_FOR_MESSAGES
         && let forest @ Some(_) = model.graph().as_forest()
     {
@@ -127,10 +127,10 @@ pub fn infer(posterior: &Posterior, request: &Request) -> Result<Inference, Fail
     }
 
     let stopping = &request.propagation.stopping;
-    if may_choose
-        && let MeanRoute::Iterated(mean, report) = model.iterate_mean_if_cheaper(stopping)?
+    if request.method == Method::Auto
+        && let Some((mean, report)) = posterior.iterate_mean_if_cheaper(stopping)?
     {
-        return Ok(by_iteration(posterior.restore_mean(mean), report));
+        return Ok(by_iteration(mean, report));
     }
     match posterior.solver() {
         Ok(solver) => Ok(by_factor(Answer::Means {
@@ -138,7 +138,7 @@ pub fn infer(posterior: &Posterior, request: &Request) -> Result<Inference, Fail
             log_det: Some(solver.log_det()?),
             rounding_error: Some(solver.rounding_error()),
         })),
-        Err(Error::OutOfMemory { .. }) if may_choose => {
+        Err(Error::OutOfMemory { .. }) if is_sparse_auto => {
             let (mean, report) =
                 model.iterate_mean(stopping).map_err(|failure| restore(failure, posterior))?;
             Ok(by_iteration(posterior.restore_mean(mean), report))

@@ -32,10 +32,10 @@ impl ConjugateGradient {
     /// Starts from x = 0.
     pub fn new(b: Vec<f64>) -> Self {
         Self {
-            solution: vec![0.0; b.len()],
+            solution: parallel::from_fn(b.len(), |_| 0.0),
             image: vec![0.0; b.len()],
             residual_squared: vector::dot(&b, &b),
-            direction: b.clone(),
+            direction: parallel::from_fn(b.len(), |i| b[i]),
             residual: b,
             carried: (0.0, 0.0),
             projection: Tridiagonal::default(),
@@ -61,8 +61,9 @@ impl ConjugateGradient {
         let beta = residual_squared / self.residual_squared;
         let pieces = solution.chunks_mut(GRAIN).zip(direction.chunks_mut(GRAIN));
         parallel::map(pieces.zip(residual.chunks(GRAIN)), |((x, p), r)| {
-            vector::add_scaled(x, alpha, p);
-            p.iter_mut().zip(r).for_each(|(p, r)| *p = r + beta * *p);
+            for ((x, p), r) in x.iter_mut().zip(p).zip(r) {
+                (*x, *p) = (*x + alpha * *p, r + beta * *p);
+            }
         });
         self.projection.push(1.0 / alpha + self.carried.0, self.carried.1);
         self.carried = (beta / alpha, beta / (alpha * alpha));

@@ -61,6 +61,14 @@ pub fn update<T: Send>(target: &mut [T], update: impl Fn(usize, &mut T) + Sync) 
     });
 }
 
+/// The vector with the given entries. Fresh pages cost more than simple arithmetic does, and here
+/// the threads share that cost.
+pub fn from_fn(length: usize, entry: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+    let mut vector = vec![0.0; length];
+    update(&mut vector, |index, target| *target = entry(index));
+    vector
+}
+
 /// Runs `work` on one of the pool's threads, from where starting many short parallel loops is
 /// several times cheaper.
 pub fn within_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {

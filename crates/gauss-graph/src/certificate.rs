@@ -2,6 +2,7 @@
 
 use gauss_core::{ConjugateGradient, Error, definiteness, random, vector};
 
+use crate::subspace::Subspace;
 use crate::{Factor, Model, UnitDiagonal};
 
 /// Evidence that a model is positive definite.
@@ -32,13 +33,13 @@ impl Model {
         let by_factor =
             || Factor::new(self)?.rounding_error().map(Certificate::from_rounding_error);
         let Ok(unit) = UnitDiagonal::new(self) else { return by_factor() };
-        if let Some(certificate) = unit.certify(|steps| steps < 1000)? {
+        if let Some(certificate) = unit.certify(&Subspace::default(), |steps| steps < 1000)? {
             return Ok(certificate);
         }
         match by_factor() {
-            Err(error @ Error::OutOfMemory { .. }) => {
-                unit.certify(|steps| steps < 50_000)?.ok_or_else(|| undecided(&error))
-            }
+            Err(error @ Error::OutOfMemory { .. }) => unit
+                .certify(&Subspace::default(), |steps| steps < 50_000)?
+                .ok_or_else(|| undecided(&error)),
             verdict => verdict,
         }
     }
@@ -52,12 +53,13 @@ fn undecided(too_large: &Error) -> Error {
 }
 
 impl UnitDiagonal<'_> {
-    /// Decides without a factor, if it can while `may_step` allows another product.
+    /// Decides on a `subspace` without a factor, if it can while `may_step` allows another product.
     ///
     /// While all curvatures are positive, the residual cannot shrink along an eigenvector whose
     /// eigenvalue is not. So a tiny residual rules those out, unless the start lacked them.
     pub(crate) fn certify(
         &self,
+        subspace: &Subspace,
         mut may_step: impl FnMut(usize) -> bool,
     ) -> Result<Option<Certificate>, Error> {
         let (bounds, n) = (self.row_bounds(), self.scale.len());
@@ -66,9 +68,15 @@ impl UnitDiagonal<'_> {
         if margin > floor.sqrt() {
             return Ok(Some(Certificate { least_eigenvalue: margin }));
         }
-        let mut solver = ConjugateGradient::new(random::standard_normal(&mut random::seeded(0), n));
+        let mut start = random::standard_normal(&mut random::seeded(0), n);
+        subspace.project(&mut start, 0.0);
+        let mut solver = ConjugateGradient::new(start);
+        let apply = |x: &[f64], y: &mut [f64]| {
+            self.apply(x, y);
+            subspace.project(y, 0.0);
+        };
         for step in (1..=100 + 4 * n).take_while(|&step| may_step(step - 1)) {
-            if !solver.step(|x, y| self.apply(x, y)) {
+            if !solver.step(apply) {
                 let (direction, mut image) = (solver.direction(), vec![0.0; n]);
                 self.apply(direction, &mut image);
                 if vector::dot(direction, &image) < -floor * vector::dot(direction, direction) {

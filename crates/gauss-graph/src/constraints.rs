@@ -1,10 +1,10 @@
 //! Exact linear constraints.
 
 use gauss_core::{Error, Variable, vector};
-use sprs::CsMatView;
+use sprs::{CsMat, CsMatView};
 
 use crate::echelon::{Echelon, Equation};
-use crate::{Factor, Model, sparse};
+use crate::{Factor, Model, Offsets, sparse};
 
 /// The constraints Ax = e. Rows may repeat or follow from others, as long as they agree.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +59,7 @@ impl Model {
 
     /// For each connected component of single variables, that its visible ones sum to zero.
     pub(crate) fn component_sums(&self) -> Vec<Equation> {
-        let (mut components, mut sums) = (self.variable_components(0), Vec::new());
+        let (mut components, mut sums) = (self.linked_by([], 0), Vec::new());
         let mut sum_of = vec![0; self.visible_count()];
         for variable in 0..self.visible_count() {
             let first = components.find(variable);
@@ -90,11 +90,20 @@ pub(crate) fn log_det_of_gram(rows: &[Equation], columns: usize) -> Result<f64, 
     }
     // With the largest plain coefficients as pivots, the Gram matrix is well conditioned.
     let Echelon { rows, log_det } = reduce_independent(rows, &vec![1.0; columns])?;
-    let mut transposed = vec![Equation::new(Vec::new(), 0.0); columns];
-    for (index, row) in rows.iter().enumerate() {
-        row.terms.iter().for_each(|&(column, value)| transposed[column].terms.push((index, value)));
+    // The rows are [I F], and det(I + FFᵀ) = det(I + FᵀF), so take the sparser.
+    let (mut by_row, mut by_column) = (rows, vec![Equation::new(Vec::new(), 0.0); columns]);
+    for (index, row) in by_row.iter_mut().enumerate() {
+        row.terms.swap_remove(0);
+        row.terms.iter().for_each(|&(column, value)| by_column[column].terms.push((index, value)));
     }
-    Ok(2.0 * log_det + Factor::new(&Model::flat(rows.len())?.measured(&transposed)?)?.log_det())
+    let fill = |parts: &[Equation]| parts.iter().map(|part| part.terms.len().pow(2)).sum::<usize>();
+    let (side, parts) = if fill(&by_row) < fill(&by_column) {
+        (columns, &by_row)
+    } else {
+        (by_row.len(), &by_column)
+    };
+    let identity = Model::from_symmetric(CsMat::eye(side).view(), Offsets::even(1, side))?;
+    Ok(2.0 * log_det + Factor::new(&identity.measured(parts)?)?.log_det())
 }
 
 /// The echelon form of rows that are known to be independent.

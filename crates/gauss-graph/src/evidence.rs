@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use gauss_core::{Error, Variable};
 
 use crate::echelon::{Echelon, Equation};
+use crate::reduction::Reduction;
 use crate::{Constraints, Measurements, Model, Posterior, measurements};
 
 /// What is known about a model's visible variables. The default is nothing.
@@ -75,7 +76,8 @@ impl Model {
                 row.terms.iter_mut().for_each(|term| term.0 = position[term.0]);
             }
         }
-        Ok(Posterior { prior: self, model, observed, constraints, long_measurements })
+        let reduction = Reduction::new(&model, &constraints, &long_measurements)?;
+        Ok(Posterior { prior: self, model, observed, constraints, long_measurements, reduction })
     }
 
     /// The marginal likelihood log p(z) of the measurements in `evidence`, given the rest of it,

@@ -1,13 +1,14 @@
 //! Means by iteration, for models whose factor is too dear or would not fit.
 
-use std::cell::LazyCell;
+use std::sync::LazyLock;
 
 use gauss_core::{
     ConjugateGradient, Convergence, Error, Failure, Outcome, Progress, parallel, vector,
 };
 
 use crate::splitting::Splitting;
-use crate::{Certificate, Model, UnitDiagonal};
+use crate::subspace::Subspace;
+use crate::{Certificate, Model, Posterior, UnitDiagonal};
 
 /// When an iteration for the means stops.
 #[derive(Clone, Debug)]
@@ -46,15 +47,6 @@ impl Stopping {
     }
 }
 
-/// How the means alone are best found.
-#[derive(Debug)]
-pub enum MeanRoute {
-    /// An iteration found them, for less than a factor would cost.
-    Iterated(Vec<f64>, Convergence),
-    /// The factor is the cheaper way.
-    Factor,
-}
-
 // Costs are in multiplications inside a dense kernel.
 /// What one step of an iteration costs for each entry of J.
 const STEP_PER_ENTRY: f64 = 15.0;
@@ -71,31 +63,44 @@ impl Model {
     pub fn iterate_mean(&self, stopping: &Stopping) -> Iterated {
         Error::check_positive("the tolerance", stopping.tolerance)?;
         let certificate = self.certify()?;
-        UnitDiagonal::new(self)?.iterate(&certificate, stopping, |_| true)
+        UnitDiagonal::new(self)?.iterate(&Subspace::default(), &certificate, stopping, |_| true)
     }
+}
 
-    /// As [`Model::iterate_mean`], unless the factor is predicted to be cheap, or until the steps
-    /// have cost as much as that prediction. The prediction needs no ordering.
-    pub fn iterate_mean_if_cheaper(&self, stopping: &Stopping) -> Result<MeanRoute, Error> {
+impl Posterior<'_> {
+    /// The means as by [`Model::iterate_mean`], also under a few constraints, or `None` where
+    /// [`Posterior::solver`] is the better way.
+    ///
+    /// That is where the factor is predicted to be cheap, or once the steps have cost as much as
+    /// the prediction, which needs no ordering.
+    pub fn iterate_mean_if_cheaper(
+        &self,
+        stopping: &Stopping,
+    ) -> Result<Option<(Vec<f64>, Convergence)>, Error> {
         Error::check_positive("the tolerance", stopping.tolerance)?;
-        let entries = self.entry_count() as f64;
-        let dense_work = LazyCell::new(|| (self.widest_level() as f64).powi(3));
+        if self.constraints.len() > Subspace::MOST_CONSTRAINTS || !self.long_measurements.is_empty()
+        {
+            return Ok(None);
+        }
+        let entries = self.model.entry_count() as f64;
+        let dense_work = LazyLock::new(|| (self.model.widest_level() as f64).powi(3));
         let factor_exceeds = |cost: f64| {
             cost < FACTOR_PER_ENTRY * entries || cost < FACTOR_PER_ENTRY * entries + *dense_work
         };
-        let (true, Ok(unit)) = (factor_exceeds(CHEAP_FACTOR), UnitDiagonal::new(self)) else {
-            return Ok(MeanRoute::Factor);
+        let (true, Ok(unit)) = (factor_exceeds(CHEAP_FACTOR), UnitDiagonal::new(&self.model))
+        else {
+            return Ok(None);
         };
-        let mut spent = 0.0;
+        let (subspace, mut spent) = (Subspace::new(&self.constraints, &unit.scale), 0.0);
         let mut may_step = |steps| {
             spent += STEP_PER_ENTRY * entries;
             steps < stopping.max_iterations && factor_exceeds(spent)
         };
-        let Some(certificate) = unit.certify(&mut may_step)? else { return Ok(MeanRoute::Factor) };
-        match unit.iterate(&certificate, stopping, may_step) {
-            Ok((mean, convergence)) => Ok(MeanRoute::Iterated(mean, convergence)),
+        let Some(certificate) = unit.certify(&subspace, &mut may_step)? else { return Ok(None) };
+        match parallel::within_pool(|| unit.iterate(&subspace, &certificate, stopping, may_step)) {
+            Ok((mean, convergence)) => Ok(Some((self.restore_mean(mean), convergence))),
             Err(Failure::Invalid(error)) => Err(error),
-            Err(Failure::NotConverged { .. }) => Ok(MeanRoute::Factor),
+            Err(Failure::NotConverged { .. }) => Ok(None),
         }
     }
 }
@@ -103,15 +108,31 @@ impl Model {
 impl UnitDiagonal<'_> {
     fn iterate(
         &self,
+        subspace: &Subspace,
         certificate: &Certificate,
         stopping: &Stopping,
         mut may_step: impl FnMut(usize) -> bool,
     ) -> Iterated {
         const METHOD: &str = "conjugate gradients";
         let (potential, mut splitting) = (self.model.potential(), Splitting::new(self)?);
-        let (mut mean, mut residual) = (vec![0.0; potential.len()], self.scaled(potential));
-        let potential_norm = vector::norm(&residual);
-        let (mut norm, mut iterations, mut is_spent) = (potential_norm, 0, false);
+        let (mut mean, mut residual) =
+            (parallel::from_fn(potential.len(), |_| 0.0), self.scaled(potential));
+        let find_residual = |mean: &[f64], residual: &mut [f64]| {
+            self.residual(potential, mean, residual);
+            // What the constraints absorb can be far larger than what is left.
+            (0..2).for_each(|_| subspace.project(residual, 0.0));
+            vector::norm(residual)
+        };
+        let mut norm = vector::norm(&residual);
+        let mut potential_norm = norm;
+        if !subspace.is_whole() {
+            subspace.project(&mut mean, 1.0);
+            mean = self.scaled(&mean);
+            norm = find_residual(&mean, &mut residual);
+            potential_norm = potential_norm.max(norm);
+        }
+        let directions = subspace.transformed(|normal| splitting.precondition(normal));
+        let (mut iterations, mut is_spent) = (0, false);
         // The recurrence follows the preconditioned residual, and drifts even from that, so each
         // round restarts from the true one.
         loop {
@@ -125,7 +146,9 @@ impl UnitDiagonal<'_> {
                 return Err(Failure::NotConverged { method, convergence, last: Box::new(mean) });
             }
             parallel::update(&mut residual, |_, entry| *entry /= norm);
-            let mut solver = ConjugateGradient::new(splitting.precondition(&residual));
+            let mut start = splitting.precondition(&residual);
+            directions.project(&mut start, 0.0);
+            let mut solver = ConjugateGradient::new(start);
             // The two residuals fall at about the same rate. The margin usually saves a round.
             let to_true_norm = 2.0 * norm / solver.residual_norm();
             loop {
@@ -135,17 +158,18 @@ impl UnitDiagonal<'_> {
                 }
                 iterations += 1;
                 stopping.progress.report(METHOD, iterations, stopping.max_iterations);
-                if !solver.step(|x, y| splitting.apply(x, y))
-                    || stopping
-                        .test(certificate, to_true_norm * solver.residual_norm(), potential_norm)
-                        .1
-                {
+                let moved = solver.step(|x, y| {
+                    splitting.apply(x, y);
+                    directions.project(y, 0.0);
+                });
+                let estimate = to_true_norm * solver.residual_norm();
+                if !moved || stopping.test(certificate, estimate, potential_norm).1 {
                     break;
                 }
             }
             splitting.recover(solver.solution(), &mut residual);
             parallel::update(&mut mean, |i, mean| *mean += norm * self.scale[i] * residual[i]);
-            norm = self.residual(potential, &mean, &mut residual);
+            norm = find_residual(&mean, &mut residual);
         }
     }
 }

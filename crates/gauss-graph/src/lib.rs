@@ -19,12 +19,14 @@ mod model;
 mod offsets;
 mod posterior;
 mod priors;
+mod reduction;
 mod solver;
 mod sparse;
 mod splitting;
 #[cfg(feature = "serde")]
 mod stored;
 mod structure;
+mod subspace;
 mod unit_diagonal;
 
 pub use blocks::Blocks;
@@ -37,7 +39,7 @@ pub use draws::Draws;
 pub use evidence::Evidence;
 pub use exact::{EdgeCovariances, Factor, Pattern};
 pub use graph::Graph;
-pub use iterative::{MeanRoute, Stopping};
+pub use iterative::Stopping;
 pub use marginals::{Marginals, NodeMoments};
 pub use measurements::Measurements;
 pub use memory::ensure_memory;

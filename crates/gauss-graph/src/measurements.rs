@@ -156,15 +156,9 @@ impl Model {
         }
         let by_variable = sprs::CsMat::new((rows.len(), n), starts, columns, values).into_csc();
         // An entry and its mirror image add the same terms in the same order.
-        let mut position = vec![0; n];
+        let mut sum = sparse::RowSum::new(n);
         let precision = sparse::compress(n, |variable, entries| {
-            let mut add = |column: usize, value: f64| match entries.get_mut(position[column]) {
-                Some((found, sum)) if *found == column => *sum += value,
-                _ => {
-                    position[column] = entries.len();
-                    entries.push((column, value));
-                }
-            };
+            let mut add = |column, value| sum.add(entries, column, value);
             self.visit_row(variable, &mut add);
             for (row, own) in sparse::nonzeros(&by_variable.view(), variable) {
                 rows[row].terms.iter().for_each(|&(column, other)| add(column, own * other));

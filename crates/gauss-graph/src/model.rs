@@ -213,7 +213,7 @@ impl Model {
 /// The diagonal entries of one square block per node.
 pub(crate) fn diagonal_of(nodes: &Offsets, mut blocks: &[f64]) -> Vec<f64> {
     if nodes.shared_length() == Some(1) {
-        return blocks.to_vec();
+        return parallel::from_fn(blocks.len(), |i| blocks[i]);
     }
     let mut diagonal = Vec::with_capacity(nodes.total());
     for size in nodes.lengths() {

@@ -6,6 +6,7 @@ use gauss_core::faer::Mat;
 use gauss_core::{Cholesky, Error};
 
 use crate::echelon::Equation;
+use crate::reduction::Reduction;
 use crate::{Marginals, Model, NodeMoments, Offsets, sparse};
 
 /// A model given some [`crate::Evidence`].
@@ -22,6 +23,8 @@ pub struct Posterior<'a> {
     pub(crate) constraints: Vec<Equation>,
     /// The measurements that would make `model` dense, each with unit noise.
     pub(crate) long_measurements: Vec<Equation>,
+    /// What is factored in place of `model`, where many constraints are linked.
+    pub(crate) reduction: Option<Reduction>,
 }
 
 impl Model {

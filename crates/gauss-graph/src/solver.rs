@@ -12,7 +12,8 @@ use crate::{Marginals, Pattern, Posterior, constraints, ensure_memory};
 ///
 /// Beyond the sparse factor, k constraints or long measurements on n linked variables cost up to
 /// 2k solves, O(nk²) operations and O(nk) memory. Parts of the model that nothing links count
-/// separately, so one constraint on each of many components costs as little as one in all.
+/// separately, so one constraint on each of many components costs as little as one in all. Where
+/// many short constraints are linked, each is instead substituted into J, as a dense block.
 ///
 /// ```
 /// use gauss_graph::{Evidence, Model};
@@ -40,7 +41,8 @@ impl Posterior<'_> {
     }
 
     /// As [`Posterior::solver`], with a `pattern` that was made from [`Posterior::model`] of a
-    /// posterior that differs only in its numbers.
+    /// posterior that differs only in its numbers. Substituted constraints change the graph, which
+    /// is then analysed afresh.
     pub fn solver_with(&self, pattern: &Pattern) -> Result<Solver<'_>, Error> {
         Ok(Solver { posterior: self, exact: Constrained::new(self, Some(pattern))? })
     }
@@ -93,7 +95,7 @@ impl Solver<'_> {
                 let free = row.terms.iter().filter(|term| self.posterior.known(term.0).is_none());
                 free.for_each(|&(variable, weight)| images[variable * width + lane] = weight);
             }
-            self.exact.solve_lanes(self.free_lanes(images.chunks_exact_mut(width)), 0.0);
+            self.exact.solve_lanes(self.free_lanes(images.chunks_exact_mut(width)));
             for (column, row) in rows.iter().enumerate() {
                 let target = &mut covariance.col_as_slice_mut(column)[batch.clone()];
                 row.terms

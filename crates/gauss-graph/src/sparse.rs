@@ -45,10 +45,6 @@ impl Model {
         if nodes.lengths().any(|size| size == 0) {
             return Err(Error::Invalid("every node needs at least one variable".into()));
         }
-        if let Some(entry) = precision.data().iter().position(|value| !value.is_finite()) {
-            let variable = Variable::numbered(precision.indices()[entry]);
-            return Err(Error::NotFinite { what: "the precision matrix", variable });
-        }
         // The usual matrix is exactly symmetric, so it is gathered while that is checked.
         let (check, gather) =
             (|| is_exactly_symmetric(precision), || Self::from_symmetric(precision, nodes.clone()));
@@ -183,6 +179,28 @@ pub(crate) fn compress(
     CsMat::new((n, n), starts, columns, values)
 }
 
+/// Adds up the repeats in a list of entries, in constant time each.
+pub(crate) struct RowSum {
+    /// Where each column was last put. The list shows whether that still holds.
+    position: Vec<usize>,
+}
+
+impl RowSum {
+    pub(crate) fn new(columns: usize) -> Self {
+        Self { position: vec![0; columns] }
+    }
+
+    pub(crate) fn add(&mut self, entries: &mut Vec<(usize, f64)>, column: usize, value: f64) {
+        match entries.get_mut(self.position[column]) {
+            Some((found, sum)) if *found == column => *sum += value,
+            _ => {
+                self.position[column] = entries.len();
+                entries.push((column, value));
+            }
+        }
+    }
+}
+
 /// One compressed row or column; for a symmetric matrix they are the same.
 #[inline(always)]
 pub(crate) fn nonzeros<'a>(
@@ -217,7 +235,8 @@ fn gather_scalars(
 fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
     let mut starts = Vec::with_capacity(nodes.count() + 1);
     let mut targets = Vec::with_capacity(matrix.nnz() / nodes.longest().pow(2).max(1));
-    let mut neighbors = Vec::new();
+    // For each node, one more than the last node that listed it.
+    let (mut neighbors, mut listed_by) = (Vec::new(), vec![0; nodes.count()]);
     starts.push(0);
     for node in 0..nodes.count() {
         if nodes.shared_length() == Some(1) {
@@ -230,12 +249,15 @@ fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
                     if !known.contains(&column) {
                         let other = nodes.item_at(column);
                         known = nodes.range(other);
-                        neighbors.extend((other != node).then_some(other as u32));
+                        if other != node
+                            && std::mem::replace(&mut listed_by[other], node + 1) <= node
+                        {
+                            neighbors.push(other as u32);
+                        }
                     }
                 }
             }
             neighbors.sort();
-            neighbors.dedup();
             targets.append(&mut neighbors);
         }
         starts.push(targets.len() as u32);
@@ -246,21 +268,35 @@ fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
     Ok(Graph { starts, targets })
 }
 
-/// Walks the rows in order, so that each row meets its mirror images in order too.
+/// Walks the rows in order, so that each row meets the mirror images of its lower part in order
+/// too. A matrix with a number that is not finite fails.
 fn is_exactly_symmetric(matrix: CsMatView<f64>) -> bool {
     let (starts, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
-    let mut next = starts.to_vec();
-    (0..matrix.rows()).all(|row| {
-        (starts[row]..starts[row + 1]).all(|entry| {
+    // For each row, how many of its entries later rows have matched or it has passed itself.
+    let mut passed = Vec::with_capacity(matrix.rows());
+    for row in 0..matrix.rows() {
+        passed.push(0_u32);
+        for entry in (starts[row]..starts[row + 1]).take_while(|&entry| indices[entry] <= row) {
             let column = indices[entry];
-            let mirror = next[column];
-            next[column] += 1;
-            mirror < starts[column + 1] && indices[mirror] == row && values[mirror] == values[entry]
-        })
-    })
+            let mirror = starts[column] + passed[column] as usize;
+            let is_mirrored = mirror < starts[column + 1]
+                && indices[mirror] == row
+                && values[mirror] == values[entry];
+            if !(is_mirrored && values[entry].is_finite()) {
+                return false;
+            }
+            passed[column] += 1;
+            passed[row] += u32::from(column != row);
+        }
+    }
+    passed.iter().zip(starts.windows(2)).all(|(&count, ends)| count as usize == ends[1] - ends[0])
 }
 
 fn symmetrized(matrix: CsMatView<f64>) -> Result<CsMat<f64>, Error> {
+    if let Some(entry) = matrix.data().iter().position(|value| !value.is_finite()) {
+        let variable = Variable::numbered(matrix.indices()[entry]);
+        return Err(Error::NotFinite { what: "the precision matrix", variable });
+    }
     let entry = |row: usize, column: usize| matrix.get(row, column).copied().unwrap_or(0.0);
     let roots: Vec<f64> = (0..matrix.rows()).map(|i| entry(i, i).abs().sqrt()).collect();
     for (&value, (row, column)) in matrix.iter() {

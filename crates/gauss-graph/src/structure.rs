@@ -2,6 +2,7 @@
 
 use gauss_core::Error;
 
+use crate::echelon::Equation;
 use crate::{Graph, Model};
 
 const NONE: u32 = u32::MAX;
@@ -35,9 +36,16 @@ impl DisjointSets {
 }
 
 impl Model {
-    /// The connected components of the graph of single variables, followed by `extra` lone items.
-    pub(crate) fn variable_components(&self, extra: usize) -> DisjointSets {
+    /// The sets of variables that J or the `equations`, which may have `extra` variables, connect.
+    pub(crate) fn linked_by<'a>(
+        &self,
+        equations: impl IntoIterator<Item = &'a Equation>,
+        extra: usize,
+    ) -> DisjointSets {
         let mut sets = DisjointSets::new(self.variable_count() + extra);
+        for Equation { terms, .. } in equations {
+            terms.iter().for_each(|term| sets.merge(terms[0].0, term.0));
+        }
         for row in 0..self.variable_count() {
             self.visit_row(row, |column, value| {
                 if column < row && value != 0.0 {

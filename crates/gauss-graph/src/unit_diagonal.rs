@@ -27,7 +27,7 @@ impl<'a> UnitDiagonal<'a> {
 
     /// D^-½ v.
     pub fn scaled(&self, v: &[f64]) -> Vec<f64> {
-        v.iter().zip(&self.scale).map(|(v, scale)| v * scale).collect()
+        parallel::from_fn(v.len().min(self.scale.len()), |i| v[i] * self.scale[i])
     }
 
     /// Sets `residual` to D^-½(h − Jμ) and returns its norm. All three have one entry per variable.

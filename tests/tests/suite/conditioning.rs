@@ -293,3 +293,39 @@ fn propagation_reports_the_residual_of_each_sweep() {
         assert!(history.len() == count && history[count - 1] == last && history[0] > 2.0 * last);
     }
 }
+
+#[test]
+fn many_linked_constraints_are_substituted() {
+    let mut random = Random::new(0);
+    let edges = Vec::from_iter((0..180).filter(|node| node % 3 > 0).map(|node| (node - 1, node)));
+    let (precision, potential) = (laplacian(180, &edges, 0.0), random.vector(180));
+    let mut study = Study::new(Problem { sizes: vec![2; 90], precision, potential });
+    study.components = Vec::from_iter((0..60).map(|island| 3 * island..3 * island + 3));
+    random.measure(&mut study, 40, 3);
+    random.measure(&mut study, 1, 500);
+    study.observed.push((4, 1.0));
+    (study.constraints, study.equals) = (random.matrix(1, 180), vec![2.0]);
+    assert!(answer_error(&study) < 1e-10 && likelihood_error(&study) < 1e-10);
+
+    // Equal steps leave a line, whose level is free.
+    let mut line = walk(60, 1);
+    let second =
+        |i: usize, j: usize| [1.0, -2.0, 1.0].get(j.wrapping_sub(i)).copied().unwrap_or(0.0);
+    (line.constraints, line.equals) = (oracle::matrix(58, 60, second), vec![0.01; 58]);
+    refuses(marginals(&line), "singular");
+    random.measure(&mut line, 1, 2);
+    assert!(answer_error(&line) < 1e-9 && draws_error(&line) < 5.5);
+}
+
+#[test]
+fn auto_iterates_under_a_few_constraints() {
+    let (n, mut random) = (2500, Random::new(0));
+    let mut edges = random.graph(n, 2 * n);
+    edges.extend((1..n).map(|node| (node - 1, node)));
+    let prior = Model::from_sparse(laplacian(n, &edges, 0.0).view(), random.vector(n)).unwrap();
+    let constraints =
+        Constraints::new(bridge::sparse(&random.matrix(2, n), n).view(), &[3.0, -40.0]).ok();
+    let posterior = prior.condition(&Evidence { constraints, ..summing_to_zero() }).unwrap();
+    let (mean, _) = posterior.iterate_mean_if_cheaper(&Default::default()).unwrap().unwrap();
+    assert!(error(&mean, &posterior.solver().unwrap().mean().unwrap()) < 1e-8);
+}

@@ -3,14 +3,17 @@
 //! A long measurement is a constraint too, on the variables and on its own noise. Those noises are
 //! standard normal variables that follow the model's own in every vector here.
 
+use std::borrow::Cow;
+
 use gauss_core::{Error, definiteness, random};
 
 use super::correction::Correction;
 use super::grouping::Grouping;
 use super::pins::Pinning;
-use super::{Factor, Pattern};
+use super::{EdgeCovariances, Factor, Pattern};
 use crate::echelon::{Echelon, Equation};
-use crate::{Marginals, NodeMoments, Posterior, constraints, ensure_memory};
+use crate::reduction::{Reduction, Substitution};
+use crate::{Marginals, Model, NodeMoments, Posterior, constraints, ensure_memory};
 
 /// A weak pivot that is left without a pin loses its own size in digits. The lower floors are for
 /// stiff models, which have too many weak pivots to pin.
@@ -30,8 +33,11 @@ enum Refusal {
 /// The exact distribution of a posterior's free variables.
 #[derive(Debug)]
 pub(crate) struct Constrained<'a> {
+    model: &'a Model,
+    /// From the variables of `factor` to those of `model`.
+    substitution: Cow<'a, Substitution>,
     factor: Factor<'a>,
-    /// In reduced echelon form.
+    /// On the variables of `factor`, in reduced echelon form.
     rows: Vec<Equation>,
     /// The number of long measurements.
     noises: usize,
@@ -44,19 +50,35 @@ pub(crate) struct Constrained<'a> {
 impl<'a> Constrained<'a> {
     pub(crate) fn new(posterior: &'a Posterior, pattern: Option<&Pattern>) -> Result<Self, Error> {
         let (model, noises) = (posterior.model(), posterior.long_measurements.len());
-        let (factor, correction) = (Factor::unfactored(model, pattern)?, Correction::default());
-        let rows = posterior.constraints.clone();
-        let mut this =
-            Self { factor, rows, noises, correction, log_volume: 0.0, rounding_error: 0.0 };
+        let (factor, substitution, rows) = match &posterior.reduction {
+            Some(Reduction { model, substitution, kept }) => {
+                (Factor::unfactored(model, None)?, Cow::Borrowed(substitution), kept.clone())
+            }
+            None => {
+                (Factor::unfactored(model, pattern)?, Cow::default(), posterior.constraints.clone())
+            }
+        };
+        let (correction, log_volume, rounding_error) = Default::default();
+        let mut this = Self {
+            model,
+            substitution,
+            factor,
+            rows,
+            noises,
+            correction,
+            log_volume,
+            rounding_error,
+        };
         if posterior.is_sparse() {
             let factor = this.factor.factored()?.checked()?;
             return Ok(Self { rounding_error: factor.rounding_error()?, factor, ..this });
         }
-        let (n, mut scale) = (model.variable_count(), model.conditional_deviations());
-        this.log_volume = -constraints::log_det_of_gram(&this.rows, n)?;
-        if noises > 0 {
+        let (n, mut scale) = (model.variable_count(), this.factor.model.conditional_deviations());
+        this.log_volume = -constraints::log_det_of_gram(&posterior.constraints, n)?;
+        if noises > 0 || posterior.reduction.is_some() {
             scale.resize(n + noises, 1.0);
-            for (mut row, noise) in posterior.long_measurements.iter().cloned().zip(n..) {
+            for (row, noise) in posterior.long_measurements.iter().zip(n..) {
+                let mut row = this.substitution.restate(row);
                 row.terms.push((noise, 1.0));
                 this.rows.push(row);
             }
@@ -69,13 +91,13 @@ impl<'a> Constrained<'a> {
 
     /// Factors, and applies the rule of [`definiteness`] on the subspace of the constraints.
     fn checked(mut self, pins: &[(usize, f64)]) -> Result<Self, Error> {
-        let model = self.factor.model;
-        let mut slack = model.slack();
+        let (model, mut slack) = (self.model, self.model.slack());
+        self.substitution.share_slack(&mut slack);
         pins.iter()
             .for_each(|&(variable, weight)| slack[variable] += definiteness::slack(weight, 0));
         match self.factor(vec![0.0; slack.len()], pins) {
             Ok(()) => {
-                self.rounding_error = definiteness::rounding_error(&slack, |b| self.solve(b, 0.0));
+                self.rounding_error = definiteness::rounding_error(&slack, |b| self.solve(b));
                 if self.rounding_error < 1.0 {
                     return Ok(self);
                 }
@@ -86,7 +108,7 @@ impl<'a> Constrained<'a> {
         Err(
             match self.factor(slack.iter().map(|slack| definiteness::SHIFT * slack).collect(), pins)
             {
-                Ok(()) => model.names.label(definiteness::singular(&slack, |b| self.solve(b, 0.0))),
+                Ok(()) => model.names.label(definiteness::singular(&slack, |b| self.solve(b))),
                 Err(Refusal::NotDefiniteAt(variable)) => Error::NotPositiveDefinite {
                     variable: model.names.variable(variable.min(slack.len() - 1)),
                 },
@@ -98,10 +120,7 @@ impl<'a> Constrained<'a> {
     /// Factors J with `shift` on its diagonal, through the `known` pins and any that it needs.
     fn factor(&mut self, mut shift: Vec<f64>, known: &[(usize, f64)]) -> Result<(), Refusal> {
         known.iter().for_each(|&(variable, weight)| shift[variable] += weight);
-        let mut linked = self.factor.model.variable_components(self.noises);
-        for row in &self.rows {
-            row.terms.iter().for_each(|term| linked.merge(row.terms[0].0, term.0));
-        }
+        let mut linked = self.factor.model.linked_by(&self.rows, self.noises);
         let mut try_floor = |floor: f64| {
             let pinning = Pinning { floor, most: self.rows.len() + SPARE_PINS };
             let mut pins = self.factor.factor(Some(&shift), pinning)?;
@@ -134,22 +153,29 @@ impl<'a> Constrained<'a> {
 
     pub(crate) fn mean(&self) -> Result<Vec<f64>, Error> {
         let mut mean = self.factor.model.potential.clone();
-        self.solve(&mut mean, 1.0);
-        self.factor.model.check_vector("the mean", &mean).map(|()| mean)
+        self.solve_reduced(Vec::from_iter(mean.chunks_exact_mut(1)), 1.0);
+        self.model.check_vector("the mean", &mean).map(|()| mean)
     }
 
-    fn solve(&self, b: &mut [f64], share: f64) {
-        self.solve_lanes(Vec::from_iter(b.chunks_exact_mut(1)), share);
+    fn solve(&self, b: &mut [f64]) {
+        self.solve_lanes(Vec::from_iter(b.chunks_exact_mut(1)));
     }
 
-    /// Overwrites each potential vector with its mean under Cx = `share` × e. With 0, that is Σb.
-    pub(crate) fn solve_lanes(&self, lanes: Vec<&mut [f64]>, share: f64) {
+    /// Overwrites each vector b with Σb.
+    pub(crate) fn solve_lanes(&self, mut lanes: Vec<&mut [f64]>) {
+        self.substitution.gather(&mut lanes);
+        self.solve_reduced(lanes, 0.0);
+    }
+
+    /// Overwrites each potential vector of the factor with the mean under Cx = `share` × e.
+    fn solve_reduced(&self, lanes: Vec<&mut [f64]>, share: f64) {
         self.with_noises(lanes, |lanes| {
             self.factor.solve_lanes(lanes);
             self.correction.constrain(lanes, &self.rows, share);
             self.correction.release(lanes);
             // Once more, for what rounding left of the constraints.
             self.correction.constrain(lanes, &self.rows, share);
+            self.substitution.scatter(lanes, share);
         });
     }
 
@@ -161,6 +187,7 @@ impl<'a> Constrained<'a> {
             lanes[n..].iter_mut().for_each(|noise| random::fill_standard_normal(rng, noise));
             self.correction.spread(lanes, rng.next_u64());
             self.correction.constrain(lanes, &self.rows, 0.0);
+            self.substitution.scatter(lanes, 0.0);
         });
     }
 
@@ -173,13 +200,25 @@ impl<'a> Constrained<'a> {
     }
 
     pub(crate) fn marginals(&self) -> Result<Marginals, Error> {
-        let (model, mut covariances) = (self.factor.model, self.factor.covariances(None));
+        let model = self.model;
         let pairs = (0..model.nodes.count()).flat_map(|node| {
             model.nodes.range(node).flat_map(move |a| model.nodes.range(node).map(move |b| (a, b)))
         });
-        for (entry, (a, b)) in covariances.iter_mut().zip(pairs) {
-            *entry += self.correction.covariance(a, b);
-        }
+        let covariances = if std::ptr::eq(model, self.factor.model) {
+            let entries = self.factor.covariances(None)?.into_iter().zip(pairs);
+            entries.map(|(entry, (a, b))| entry + self.correction.covariance(a, b)).collect()
+        } else {
+            let mut edges = EdgeCovariances::unfilled(self.factor.model);
+            let variances = self.factor.covariances(Some(&mut edges))?;
+            let reduced = |i: usize, j: usize| {
+                edges.between(i, j).map_or(variances[i], |edge| edge[(0, 0)])
+                    + self.correction.covariance(i, j)
+            };
+            let expand = |variable| self.substitution.expand(variable);
+            let with = |i, b| expand(b).map(|(j, weight)| weight * reduced(i, j)).sum::<f64>();
+            let entry = |a, b| expand(a).map(|(i, weight)| weight * with(i, b)).sum();
+            pairs.map(|(a, b)| entry(a.min(b), a.max(b))).collect()
+        };
         let nodes = NodeMoments::new(model, self.mean()?, covariances)?;
         Ok(Marginals { nodes, log_det: self.log_det(), rounding_error: self.rounding_error })
     }

@@ -6,7 +6,7 @@ use gauss_core::faer::MatRef;
 use super::Factor;
 use super::analysis::Analysis;
 use super::buffers::{Buffer, Buffers};
-use crate::{Marginals, Model, NodeMoments};
+use crate::{Marginals, Model, NodeMoments, ensure_memory};
 
 /// The covariance between each pair of neighbouring nodes.
 #[derive(Clone, Debug)]
@@ -17,7 +17,13 @@ pub struct EdgeCovariances<'a> {
     filled: Vec<bool>,
 }
 
-impl EdgeCovariances<'_> {
+impl<'a> EdgeCovariances<'a> {
+    pub(super) fn unfilled(model: &'a Model) -> Self {
+        let (blocks, filled) =
+            (vec![0.0; model.couplings.len()], vec![false; model.graph.targets.len()]);
+        Self { model, blocks, filled }
+    }
+
     /// The covariance of node `a` (rows) with node `b` (columns), if they are neighbours.
     pub fn between(&self, a: usize, b: usize) -> Option<MatRef<'_, f64>> {
         let arc = self.model.graph.arc(a, b)?;
@@ -49,15 +55,12 @@ impl<'a> Factor<'a> {
 
     /// The exact marginals, and the covariance across every edge.
     pub fn marginals_with_edges(&self) -> Result<(Marginals, EdgeCovariances<'a>), Error> {
-        let model = self.model;
-        let (blocks, filled) =
-            (vec![0.0; model.couplings.len()], vec![false; model.graph.targets.len()]);
-        let mut edges = EdgeCovariances { model, blocks, filled };
+        let mut edges = EdgeCovariances::unfilled(self.model);
         Ok((self.select(Some(&mut edges))?, edges))
     }
 
     fn select(&self, edges: Option<&mut EdgeCovariances>) -> Result<Marginals, Error> {
-        let (model, covariances) = (self.model, self.covariances(edges));
+        let (model, covariances) = (self.model, self.covariances(edges)?);
         // A singular matrix may overflow, and its own error is the better one.
         let nodes = self.mean().and_then(|mean| NodeMoments::new(model, mean, covariances));
         let nodes = nodes.or_else(|overflow| self.rounding_error().and(Err(overflow)))?;
@@ -65,7 +68,13 @@ impl<'a> Factor<'a> {
     }
 
     /// The covariance block of each node, and of any `edges`.
-    pub(super) fn covariances(&self, mut edges: Option<&mut EdgeCovariances>) -> Vec<f64> {
+    pub(super) fn covariances(
+        &self,
+        mut edges: Option<&mut EdgeCovariances>,
+    ) -> Result<Vec<f64>, Error> {
+        let waiting =
+            self.analysis.tree.handed_down().map(|index| (self.front(index).side as f64).powi(2));
+        ensure_memory("the work for the variances", 8.0 * waiting.sum::<f64>())?;
         let (model, with_edges) = (self.model, edges.is_some());
         let mut covariances = vec![0.0; model.diagonal.len()];
         for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
@@ -91,7 +100,7 @@ impl<'a> Factor<'a> {
                 }
             });
         }
-        covariances
+        Ok(covariances)
     }
 
     /// The scaled entries that each supernode holds, in the order in which it visits its blocks.

@@ -48,17 +48,26 @@ impl Outline {
 pub(super) fn group(model: &Model, elimination: &Elimination) -> (Vec<Outline>, Vec<u32>) {
     let (mut outlines, chain_of) = chains(model, elimination);
     let mut joined = vec![false; outlines.len()];
-    let sides: Vec<u32> = outlines.iter().map(|chain| chain.columns + chain.rows).collect();
+    // For each chain that is tied to the whole front of its parent step, that step.
+    let mut anchors = vec![NONE; outlines.len()];
+    for ((&chain, &parent), &below) in
+        chain_of.iter().zip(&elimination.parent).zip(&elimination.below)
+    {
+        let size = |&node: &u32| model.nodes.range(node as usize).len() as u32;
+        let front = elimination
+            .order
+            .get(parent as usize)
+            .map(|node| size(node) + elimination.below[parent as usize]);
+        anchors[chain as usize] = if front == Some(below) { parent } else { NONE };
+    }
     for child in 0..outlines.len() {
         let mut outline = outlines[child];
         let Some(parent) = outlines.get(outline.parent as usize) else { continue };
         if !outline.should_join(parent) {
             // Siblings that are tied to their parent's whole front, as in a star, can share one
             // message, which turns many outer products into one matrix product.
-            let next = &outlines[child + 1];
-            let is_twin = (next.parent, next.rows) == (outline.parent, outline.rows)
-                && outline.rows == sides[outline.parent as usize];
-            if !is_twin || 3 * (outline.columns + next.columns) > outline.rows {
+            let is_twin = anchors[child] != NONE && anchors[child] == anchors[child + 1];
+            if !is_twin || 2 * (outline.columns + outlines[child + 1].columns) > outline.rows {
                 continue;
             }
             outline.parent = child as u32 + 1;

@@ -85,6 +85,13 @@ impl Tree {
         self.tasks.iter().map(|(range, _)| range.end - 1)
     }
 
+    /// The vertices whose message from their parent waits for a later task.
+    pub(super) fn handed_down(&self) -> impl Iterator<Item = usize> {
+        self.tasks.iter().flat_map(|(range, _)| {
+            range.clone().filter(|&vertex| self.parent(vertex).is_some_and(|up| up >= range.end))
+        })
+    }
+
     /// Visits children before parents. Each visit gets the vertex's entry of `outputs` and the
     /// messages of its children, and returns its own message. The first error ends the pass.
     pub(super) fn upward<Output: Send, Message: Send, E: Send>(
