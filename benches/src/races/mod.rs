@@ -1,6 +1,7 @@
 //! The races, by subject.
 
 mod latent;
+mod conditioning;
 mod learning;
 mod series;
 mod sweeps;
@@ -12,6 +13,7 @@ use crate::arena::Arena;
 
 pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     variances::run(arena)?;
+    conditioning::run(arena)?;
     sweeps::run(arena)?;
     learning::run(arena)?;
     latent::run(arena)?;

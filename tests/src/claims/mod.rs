@@ -1,6 +1,7 @@
 //! What must hold across the crates. `cargo test` asserts each claim, and `cargo xtask verify`
 //! prints it.
 
+pub mod conditioning;
 mod forms;
 mod inference;
 mod latent;
@@ -51,6 +52,7 @@ pub fn all() -> Vec<Claim> {
     [
         forms::claims(),
         inference::claims(),
+        conditioning::claims(),
         learning::claims(),
         latent::claims(),
         series::claims(),

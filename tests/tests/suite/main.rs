@@ -1,6 +1,7 @@
 //! The libraries against independent oracles.
 
 mod covariances;
+mod conditioning;
 mod dense;
 mod exact;
 mod factors;

@@ -11,6 +11,7 @@ pub(crate) mod model_file;
 mod paired;
 mod regress;
 mod rows;
+mod sample;
 
 use clap::Subcommand;
 
@@ -23,6 +24,7 @@ pub(crate) enum Command {
     Covariance(Box<covariance::Estimate>),
     Regress(Box<regress::Regress>),
     Infer(infer::Infer),
+    Sample(sample::Sample),
     Inspect(inspect::Inspect),
     Predict(rows::Predict),
     Score(rows::Score),
@@ -43,6 +45,7 @@ impl Command {
             Self::Score(command) => command.run(report),
             Self::Hmm(command) => command.run(report),
             Self::Infer(command) => command.run(report),
+            Self::Sample(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
         }
     }

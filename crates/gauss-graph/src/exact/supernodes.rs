@@ -48,15 +48,34 @@ impl Outline {
 pub(super) fn group(model: &Model, elimination: &Elimination) -> (Vec<Outline>, Vec<u32>) {
     let (mut outlines, chain_of) = chains(model, elimination);
     let mut joined = vec![false; outlines.len()];
+    // For each chain that is tied to the whole front of its parent step, that step.
+    let mut anchors = vec![NONE; outlines.len()];
+    for ((&chain, &parent), &below) in
+        chain_of.iter().zip(&elimination.parent).zip(&elimination.below)
+    {
+        let size = |&node: &u32| model.nodes.range(node as usize).len() as u32;
+        let front = elimination
+            .order
+            .get(parent as usize)
+            .map(|node| size(node) + elimination.below[parent as usize]);
+        anchors[chain as usize] = if front == Some(below) { parent } else { NONE };
+    }
     for child in 0..outlines.len() {
-        let outline = outlines[child];
-        if let Some(parent) = outlines.get_mut(outline.parent as usize)
-            && outline.should_join(parent)
-        {
-            parent.nodes += outline.nodes;
-            parent.columns += outline.columns;
-            joined[child] = true;
+        let mut outline = outlines[child];
+        let Some(parent) = outlines.get(outline.parent as usize) else { continue };
+        if !outline.should_join(parent) {
+            // Siblings that are tied to their parent's whole front, as in a star, can share one
+            // message, which turns many outer products into one matrix product.
+            let is_twin = anchors[child] != NONE && anchors[child] == anchors[child + 1];
+            if !is_twin || 2 * (outline.columns + outlines[child + 1].columns) > outline.rows {
+                continue;
+            }
+            outline.parent = child as u32 + 1;
         }
+        let host = &mut outlines[outline.parent as usize];
+        host.nodes += outline.nodes;
+        host.columns += outline.columns;
+        (outlines[child], joined[child]) = (outline, true);
     }
 
     // The survivors keep their order, which is a postorder of the merged tree too.
