@@ -1,4 +1,4 @@
-//! Prints the mean of each column of a table, holding one batch of rows at a time.
+//! Prints the mean of each column of a table, holding one block of rows at a time.
 #![expect(clippy::print_stdout)]
 
 use gauss_io::{Error, TableOptions, TableReader};
@@ -12,8 +12,8 @@ fn main() -> Result<(), Error> {
         }
     };
     let mut sums = vec![(0.0, 0.0); reader.names().len()];
-    while let Some(batch) = reader.next_batch(10_000)? {
-        for row in batch.values.chunks(sums.len()) {
+    while let Some(block) = reader.next_block()? {
+        for row in block.chunks(sums.len()) {
             for ((sum, count), value) in
                 sums.iter_mut().zip(row).filter(|(_, value)| !value.is_nan())
             {

@@ -23,6 +23,10 @@ impl Error {
         Self { line: Some(line), ..Self::new(message) }
     }
 
+    pub(crate) fn out_of_memory() -> Self {
+        Self::new("its numbers do not fit in memory")
+    }
+
     pub(crate) fn in_file(self, path: &Path) -> Self {
         Self { path: Some(path.to_owned()), ..self }
     }

@@ -65,8 +65,9 @@ impl Network {
     }
 }
 
-/// `text` with nothing left that XML reads as markup, or forbids.
-fn markup_text(text: &str) -> String {
+/// `text` with nothing left that XML reads as markup, or forbids, in an element or between double
+/// quotes.
+pub fn markup_text(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         match character {

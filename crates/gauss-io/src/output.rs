@@ -22,12 +22,16 @@ impl PendingFile {
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Self, Error> {
         let prepare = || {
-            if path.is_dir() {
-                return Err(io::ErrorKind::IsADirectory.into());
+            // A link keeps pointing at the file, and a device or a pipe is never replaced.
+            let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            if target.metadata().is_ok_and(|found| !found.is_file()) {
+                return Err(io::Error::other("it exists, and is not an ordinary file"));
             }
-            let mut out = BufWriter::new(AtomicWriteFile::open(path)?);
+            let mut out = BufWriter::with_capacity(1 << 16, AtomicWriteFile::open(target)?);
             write(&mut out)?;
-            out.into_inner().map_err(io::IntoInnerError::into_error)
+            let file = out.into_inner().map_err(io::IntoInnerError::into_error)?;
+            // A full disk may show only now, and must before any other file is put in place.
+            file.sync_all().map(|()| file)
         };
         let file = prepare().map_err(|error| Error::from(error).in_file(path))?;
         Ok(Self { file, path: path.to_owned() })

@@ -1,13 +1,16 @@
 //! The entry lines, parsed in parallel.
 
-use memchr::memchr2;
+use std::fs::File;
+use std::io::Read;
+
+use memchr::{memchr2, memrchr2};
 use rayon::prelude::*;
 
 use super::header::{Header, Symmetry};
 use crate::Error;
 use crate::text::{self, quoted};
 
-const PIECE_BYTES: usize = 1 << 20;
+pub(super) const PIECE_BYTES: usize = 1 << 18;
 
 /// An entry, with indices from 0.
 #[derive(Clone, Copy, Debug)]
@@ -26,10 +29,7 @@ pub(super) fn parse(text: &[u8], body: usize, header: &Header) -> Result<Vec<Vec
             memchr2(b'\n', b'\r', &text[middle..]).map_or(text.len(), |length| middle + length),
         );
     }
-    let parse_piece = |cut: &[usize]| -> Result<Vec<Entry>, (usize, String)> {
-        let parse_line = |(offset, line)| entry(line, header).map_err(|message| (offset, message));
-        lines(&text[..cut[1]], cut[0]).map(parse_line).collect()
-    };
+    let parse_piece = |cut: &[usize]| parse_piece(&text[..cut[1]], cut[0], header);
     let results: Vec<_> = match cuts.len() {
         0..=2 => cuts.windows(2).map(parse_piece).collect(),
         _ => cuts.par_windows(2).map(parse_piece).collect(),
@@ -52,7 +52,76 @@ pub(super) fn parse(text: &[u8], body: usize, header: &Header) -> Result<Vec<Vec
     Ok(pieces)
 }
 
-#[inline]
+/// The entries of a long file, of which `start` has been read from the first entry on. Threads take
+/// turns to read a piece, so the text is never held whole. Any fault gives `None`.
+pub(super) fn stream(start: &[u8], mut file: File, header: &Header) -> Option<Vec<Vec<Entry>>> {
+    let mut unfinished = Some(start.to_vec());
+    let texts = std::iter::from_fn(|| {
+        let mut text = unfinished.take()?;
+        text.reserve(PIECE_BYTES);
+        Some(match file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut text) {
+            Ok(PIECE_BYTES) => memrchr2(b'\n', b'\r', &text).map(|end| {
+                unfinished = Some(text.split_off(end + 1));
+                text
+            }),
+            read => read.ok().map(|_| text),
+        })
+    });
+    let parse = |(index, text): (usize, Option<Vec<u8>>)| {
+        Some((index, parse_piece(&text?, 0, header).ok()?))
+    };
+    let mut pieces: Vec<_> = texts.enumerate().par_bridge().map(parse).collect::<Option<_>>()?;
+    pieces.sort_by_key(|piece| piece.0);
+    let mut pieces = Vec::from_iter(pieces.into_iter().map(|piece| piece.1));
+    if pieces.iter().map(Vec::len).sum::<usize>() != header.entries {
+        return None;
+    } else if header.is_array {
+        place_by_columns(&mut pieces, header);
+    }
+    Some(pieces)
+}
+
+/// The entries from `start` on, or the offset of a fault and its message.
+fn parse_piece(
+    text: &[u8],
+    mut start: usize,
+    header: &Header,
+) -> Result<Vec<Entry>, (usize, String)> {
+    let mut entries = Vec::with_capacity((text.len() - start) / 24);
+    loop {
+        while let Some((entry, length)) = plain_entry(&text[start..], header) {
+            entries.push(entry);
+            start += length;
+        }
+        let Some((offset, line)) = lines(text, start).next() else { return Ok(entries) };
+        entries.push(entry(line, header).map_err(|message| (offset, message))?);
+        start = offset + line.len();
+    }
+}
+
+/// The next entry and its length, in one pass, if it is valid and written in the usual way.
+/// Anything else is left to [`entry`].
+#[inline(always)]
+fn plain_entry(text: &[u8], header: &Header) -> Option<(Entry, usize)> {
+    let mut rest = text.trim_ascii_start();
+    let mut index = |count: usize| {
+        let (mut number, mut digits) = (0_u64, 0);
+        while let Some(digit @ b'0'..=b'9') = rest.get(digits).filter(|_| digits < 16) {
+            (number, digits) = (10 * number + u64::from(digit - b'0'), digits + 1);
+        }
+        let gap = rest[digits..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        rest = &rest[digits + gap..];
+        (gap > 0 && (1..=count as u64).contains(&number)).then(|| number as u32 - 1)
+    };
+    let (row, column) =
+        if header.is_array { (1, 0) } else { (index(header.rows)?, index(header.columns)?) };
+    let (value, length) = text::leading_number(rest)?;
+    let is_valid = matches!(rest.get(length), None | Some(b'\n' | b'\r'))
+        && value.is_finite()
+        && (header.symmetry != Symmetry::Skew || row != column);
+    is_valid.then(|| (Entry { row, column, value }, text.len() - rest.len() + length))
+}
+
 fn entry(line: &[u8], header: &Header) -> Result<Entry, String> {
     let malformed = || match header.is_array {
         true => format!("expected one number, not {}", quoted(line)),

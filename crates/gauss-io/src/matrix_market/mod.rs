@@ -4,7 +4,8 @@ mod entries;
 mod header;
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use sprs::{CsMat, CsMatView};
@@ -30,7 +31,18 @@ pub struct MatrixMarket {
 impl MatrixMarket {
     /// Reads a file, in parallel when it is large.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        text::parse_file(path, Self::parse)
+        // Naming the line of a fault takes the whole text.
+        Self::stream(path).map_or_else(|| text::parse_file(path, Self::parse), Ok)
+    }
+
+    /// Reads a long, valid file without holding its text.
+    fn stream(path: &Path) -> Option<Self> {
+        path.metadata().ok().filter(|found| found.len() > 2 * entries::PIECE_BYTES as u64)?;
+        let (mut file, mut start) = (File::open(path).ok()?, vec![0; 1 << 16]);
+        file.read_exact(&mut start).ok()?;
+        let (header, body) = Header::parse(&start).ok().filter(|found| found.1 < start.len())?;
+        let matrix = Self { header, pieces: entries::stream(&start[body..], file, &header)? };
+        matrix.first_mirror_image().is_none().then_some(matrix)
     }
 
     /// Reads the text of a file.
@@ -110,10 +122,19 @@ impl MatrixMarket {
             next[row] += 1;
         });
 
+        // Files are mostly written in order, and then so is every row.
+        next.rotate_right(1);
+        next[0] = 0;
+        let shape = (self.rows(), self.columns());
+        let (next, mut columns, mut values) = match CsMat::try_new(shape, next, columns, values) {
+            Ok(matrix) => return Ok(matrix),
+            Err((starts, columns, values, _)) => (starts, columns, values),
+        };
+
         // The sort is stable, so an entry and its mirror image add up in the same order.
         let (mut starts, mut begin, mut kept) = (vec![0], 0, 0);
         let mut row = Vec::new();
-        for &end in &next[..self.rows()] {
+        for &end in &next[1..] {
             row.clear();
             row.extend(columns[begin..end].iter().copied().zip(values[begin..end].iter().copied()));
             row.sort_by_key(|&(column, _)| column);
@@ -127,7 +148,7 @@ impl MatrixMarket {
         }
         columns.truncate(kept);
         values.truncate(kept);
-        Ok(CsMat::new((self.rows(), self.columns()), starts, columns, values))
+        Ok(CsMat::new(shape, starts, columns, values))
     }
 
     /// The whole matrix, row by row.
@@ -153,7 +174,8 @@ pub fn write_matrix_market(out: &mut dyn Write, matrix: CsMatView<f64>) -> io::R
     writeln!(out, "{} {} {}", matrix.rows(), matrix.cols(), entries.len())?;
     text::write_lines(out, entries.len(), 3, |range, text| {
         for &(&value, (row, column)) in &entries[range] {
-            text.extend_from_slice(format!("{} {} ", row + 1, column + 1).as_bytes());
+            // Writing to a vector cannot fail.
+            let _ = write!(text, "{} {} ", row + 1, column + 1);
             text::push_number(text, value);
             text.push(b'\n');
         }

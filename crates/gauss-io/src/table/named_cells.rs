@@ -1,11 +1,22 @@
 //! Small tables with fixed columns of names and numbers, such as observations and edge lists.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use csv::ByteRecord;
-
-use super::records::{self, Records, filled_width};
+use super::lines::Lines;
+use super::preview::{Preview, Sample};
+use super::row_parser::DecimalMarks;
+use super::{TableOptions, cells, source};
 use crate::Error;
+use crate::text::quoted;
+
+/// Headings that other programs use for the same columns.
+const SYNONYMS: [&[&str]; 4] = [
+    &["from", "source", "node1", "var1"],
+    &["to", "target", "node2", "var2"],
+    &["name", "variable", "node"],
+    &["value", "observed", "observation"],
+];
 
 /// One row of such a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,57 +29,121 @@ pub struct NamedCells {
     pub numbers: Vec<f64>,
 }
 
-/// Reads the columns with the given headings, in any order and case, and ignores any others.
+/// Reads the columns with the given headings, in any order and case, and ignores any others. A
+/// table of just that many columns may lack the header, and then has the names first.
 pub fn read_named_cells(
     path: &Path,
     names: &[&str],
     numbers: &[&str],
 ) -> Result<Vec<NamedCells>, Error> {
-    records::open(path)
-        .and_then(|source| Records::new(source, false))
-        .and_then(|records| read(records, names, numbers))
+    read_named_cells_with(path, names, numbers, &TableOptions::default())
+}
+
+/// As [`read_named_cells`], with the `encoding`, `delimiter` and `sheet` of the options.
+pub fn read_named_cells_with(
+    path: &Path,
+    names: &[&str],
+    numbers: &[&str],
+    options: &TableOptions,
+) -> Result<Vec<NamedCells>, Error> {
+    source::open(path, options)
+        .and_then(|(lines, _)| read(lines, &[names, numbers].concat(), names.len()))
         .map_err(|error| error.in_file(path))
 }
 
-fn read(mut records: Records, names: &[&str], numbers: &[&str]) -> Result<Vec<NamedCells>, Error> {
-    let mut record = ByteRecord::new();
-    records.next(&mut record)?;
-    let header = (0..filled_width(&record))
-        .map(|at| records::name(&record, at))
-        .collect::<Result<Vec<_>, _>>()?;
-    let position = |wanted: &&str| {
-        let mut found = (0..header.len()).filter(|&at| header[at].eq_ignore_ascii_case(wanted));
-        found.next().filter(|_| found.next().is_none()).ok_or_else(|| {
-            let headings = [names, numbers].concat().join(",");
-            Error::at(
-                records::line(&record).max(1),
-                format!("the header must name the column {wanted} once, as in \"{headings}\""),
-            )
-        })
-    };
-    let name_cells = names.iter().map(position).collect::<Result<Vec<_>, _>>()?;
-    let number_cells = numbers.iter().map(position).collect::<Result<Vec<_>, _>>()?;
+/// Where the wanted columns are.
+struct Layout {
+    positions: Vec<usize>,
+    width: usize,
+    /// The rows above the data.
+    above: usize,
+}
 
-    let mut rows = Vec::new();
-    while records.next(&mut record)? {
-        let line = records::line(&record);
-        records::check_width(&record, header.len())?;
-        let mut number = |at: usize| {
-            let finite = |value: f64| {
-                value
-                    .is_finite()
-                    .then_some(value)
-                    .ok_or("the number is missing or not finite".into())
-            };
-            records
-                .number(&record[at])
-                .and_then(finite)
-                .map_err(|why| Error::at(line, format!("in column {}, {why}", header[at])))
+impl Layout {
+    fn find(preview: &Preview, headings: &[&str], names: usize) -> Result<Self, Error> {
+        let under = |row: &Sample| {
+            let positions = headings.iter().map(|heading| position(row, heading));
+            let positions = positions.collect::<Option<_>>()?;
+            Some(Self { positions, width: row.filled, above: row.position + 1 })
         };
-        let numbers = number_cells.iter().map(|&at| number(at)).collect::<Result<_, _>>()?;
-        let names =
-            name_cells.iter().map(|&at| records::name(&record, at)).collect::<Result<_, _>>()?;
-        rows.push(NamedCells { line, names, numbers });
+        let first = preview.rows.first();
+        let may_be_header = |(at, row): &(usize, &Sample)| *at == 0 || row.follows_gap;
+        let mut rows = preview.rows.iter().enumerate().take(4).filter(may_be_header);
+        if let Some(mut layout) = rows.find_map(|(_, row)| under(row)) {
+            // R leaves its row names without a heading.
+            let mut data = preview.rows.iter().filter(|row| row.position >= layout.above);
+            if data.clone().count() > 1 && data.all(|row| row.filled == layout.width + 1) {
+                layout.positions.iter_mut().for_each(|position| *position += 1);
+                layout.width += 1;
+            }
+            return Ok(layout);
+        }
+        let width = headings.len();
+        let has_heading = |row: &Sample| headings.iter().any(|name| position(row, name).is_some());
+        match first.filter(|row| row.filled == width) {
+            // pandas writes a series under an empty corner and the series' name.
+            Some(row) if names < width && row.is_blank(0) => {
+                Ok(Self { positions: (0..width).collect(), width, above: row.position + 1 })
+            }
+            Some(row) if !has_heading(row) => {
+                Ok(Self { positions: (0..width).collect(), width, above: row.position })
+            }
+            _ => Err(Error::at(
+                first.map_or(1, |row| row.line),
+                format!("the header must name each column once, as in \"{}\"", headings.join(",")),
+            )),
+        }
     }
-    Ok(rows)
+}
+
+/// The one column of `row` with this heading, or else with a synonym of it.
+fn position(row: &Sample, heading: &str) -> Option<usize> {
+    let only = |words: &[&str]| {
+        let is_among =
+            |cell: &[u8]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+        let mut found = (0..row.filled).filter(|&at| is_among(&row.cells[at]));
+        found.next().filter(|_| found.next().is_none())
+    };
+    only(&[heading]).or_else(|| only(SYNONYMS.iter().find(|words| words[0] == heading)?))
+}
+
+fn read(mut lines: Lines, headings: &[&str], names: usize) -> Result<Vec<NamedCells>, Error> {
+    let preview = Preview::new(lines.block()?)?;
+    let Layout { positions, width, above } = Layout::find(&preview, headings, names)?;
+    let (has_decimal_commas, mut marks) = (preview.has_decimal_commas, DecimalMarks::default());
+    lines.consume(above);
+    let mut rows = Vec::new();
+    loop {
+        let block = lines.block()?;
+        for row in block.rows.iter().filter(|row| !block.is_empty(row)) {
+            let (mut rest, line) = (block.cells(row), row.line);
+            let found: Vec<Cow<[u8]>> = rest.by_ref().take(width).collect();
+            let count = found.len() + rest.filter(|cell| !cell.is_empty()).count();
+            if count != width {
+                return Err(Error::at(line, cells::ragged(count, width)));
+            }
+            let at = |column: usize, why| {
+                Error::at(line, format!("in column {}, {why}", headings[column]))
+            };
+            let name = |column: usize| {
+                cells::name(&found[positions[column]]).map_err(|why| at(column, why))
+            };
+            let number = |column: usize| {
+                let cell = &found[positions[column]];
+                marks.see(cell, line);
+                let value =
+                    cells::value(cell, has_decimal_commas).filter(|value| value.is_finite());
+                value.ok_or_else(|| at(column, format!("{} is not a finite number", quoted(cell))))
+            };
+            rows.push(NamedCells {
+                line,
+                names: (0..names).map(name).collect::<Result<_, _>>()?,
+                numbers: (names..headings.len()).map(number).collect::<Result<_, _>>()?,
+            });
+        }
+        match block.rows.len() {
+            0 => return marks.check().map(|()| rows),
+            count => lines.consume(count),
+        }
+    }
 }

@@ -1,77 +1,85 @@
-//! Reading a table's numbers in batches of rows.
+//! Reading a table's numbers, whole or in blocks of rows.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use csv::ByteRecord;
-
-use super::columns::{self, Columns};
-use super::records::{self, Records};
-use super::{Table, TableOptions};
+use super::array_rows::{ArrayRows, Storage};
+use super::columns::{Columns, Role};
+use super::header::FirstRow;
+use super::lines::Lines;
+use super::text_rows::TextRows;
+use super::{Table, TableOptions, source};
+use crate::npy::NpyFile;
 use crate::{Array, Error, has_extension};
 
-/// A table that is being read. Text is streamed, so memory need not grow with the rows.
+/// A table that is being read, in time linear in its size. Text and `.npy` files are streamed, so
+/// memory need not grow with the rows, and long text is parsed in parallel.
+///
+/// ```
+/// use gauss_io::{TableOptions, TableReader};
+///
+/// let text = "day;rain;sun\n2024-05-01;0,5;7\n2024-05-02;2;1\n";
+/// let mut reader = TableReader::from_text(text.as_bytes(), &TableOptions::default())?;
+/// assert_eq!(reader.names(), ["rain", "sun"]);
+/// while let Some(block) = reader.next_block()? {
+///     assert_eq!(block, [0.5, 7.0, 2.0, 1.0]);
+/// }
+/// assert_eq!(reader.notes(), ["the column day was taken as row labels"]);
+/// # Ok::<(), gauss_io::Error>(())
+/// ```
 pub struct TableReader {
     path: Option<PathBuf>,
     columns: Columns,
-    source: Source,
+    rows: Rows,
     options: TableOptions,
-    /// The line of the last row read.
-    line: Option<u64>,
+    block: Vec<f64>,
 }
 
-enum Source {
-    Text(Box<Records>),
-    Array { values: Vec<f64>, next_row: usize },
+enum Rows {
+    Text(Box<TextRows>),
+    Array(ArrayRows),
 }
 
 impl TableReader {
-    /// Opens a `.npy` file, any other file as delimited text, or standard input for `-`.
+    /// Opens a `.npy` file, an `.xlsx` workbook (with the feature `xlsx`), any other file as
+    /// delimited text, or standard input for `-`.
     pub fn open(path: &Path, options: &TableOptions) -> Result<Self, Error> {
-        let reader = match has_extension(path, "npy") {
-            true => Array::read(path).and_then(|array| Self::from_array(array, options)),
-            false => records::open(path).and_then(|source| Self::from_text(source, options)),
+        let open = || {
+            if has_extension(path, "npy") && options.sheet.is_none() {
+                let file = NpyFile::open(path)?;
+                let shape = file.shape().to_vec();
+                return Self::of_array(Storage::File(file), &shape, options);
+            }
+            let (lines, note) = source::open(path, options)?;
+            let mut reader = Self::of_lines(lines, options)?;
+            reader.columns.notes.splice(..0, note);
+            Ok(reader)
         };
-        Ok(Self { path: Some(path.to_owned()), ..reader.map_err(|error| error.in_file(path))? })
+        Ok(Self { path: Some(path.to_owned()), ..open().map_err(|error| error.in_file(path))? })
     }
 
     /// Reads text whose cells are separated by commas, semicolons, tabs or spaces.
     pub fn from_text(source: impl Read + 'static, options: &TableOptions) -> Result<Self, Error> {
-        let mut records = Records::new(source, options.is_series)?;
-        let columns = Columns::of_text(&mut records, options)?;
-        Ok(Self {
-            path: None,
-            columns,
-            source: Source::Text(Box::new(records)),
-            options: options.clone(),
-            line: None,
-        })
+        Self::of_lines(source::decode(source, options)?, options)
     }
 
     /// Reads an array of one or two axes.
-    pub fn from_array(
-        Array { shape, values }: Array,
-        options: &TableOptions,
-    ) -> Result<Self, Error> {
-        let width = match shape[..] {
-            _ if values.is_empty() => return Err(Error::new("the table is empty")),
-            [_] => 1,
-            [_, width] => width,
-            _ => {
-                return Err(Error::new(format!(
-                    "a table has one or two axes, but this array has the shape {shape:?}"
-                )));
-            }
-        };
-        let columns =
-            Columns::choose(&columns::numbered(width).collect::<Vec<_>>(), None, options)?;
-        Ok(Self {
-            path: None,
-            columns,
-            source: Source::Array { values, next_row: 0 },
-            options: options.clone(),
-            line: None,
-        })
+    pub fn from_array(array: Array, options: &TableOptions) -> Result<Self, Error> {
+        Self::of_array(Storage::Memory(array.values), &array.shape, options)
+    }
+
+    fn of_lines(lines: Lines, options: &TableOptions) -> Result<Self, Error> {
+        let (rows, columns) = TextRows::new(lines, options)?;
+        Ok(Self::new(Rows::Text(Box::new(rows)), columns, options))
+    }
+
+    fn of_array(storage: Storage, shape: &[usize], options: &TableOptions) -> Result<Self, Error> {
+        let (rows, columns) = ArrayRows::new(storage, shape, options)?;
+        Ok(Self::new(Rows::Array(rows), columns, options))
+    }
+
+    fn new(rows: Rows, columns: Columns, options: &TableOptions) -> Self {
+        Self { path: None, columns, rows, options: options.clone(), block: Vec::new() }
     }
 
     /// The names of the columns that are read.
@@ -81,7 +89,11 @@ impl TableReader {
 
     /// Whether the file gave those names.
     pub fn has_header(&self) -> bool {
-        self.columns.has_header
+        self.first_row() == &FirstRow::Names
+    }
+
+    fn first_row(&self) -> &FirstRow {
+        if let Rows::Text(rows) = &self.rows { &rows.first_row } else { &FirstRow::Data }
     }
 
     /// The name of the column of row labels, if there is one.
@@ -89,109 +101,74 @@ impl TableReader {
         self.columns.index_name.as_deref()
     }
 
-    /// Reads only the columns at these positions of [`TableReader::names`] from now on.
-    pub fn keep(&mut self, positions: &[usize]) {
-        let Columns { chosen, names, .. } = &mut self.columns;
-        (*chosen, *names) =
-            positions.iter().filter_map(|&at| Some((*chosen.get(at)?, names[at].clone()))).unzip();
+    /// What has been skipped or taken as labels so far, for the user to see.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = self.columns.notes.clone();
+        if let Rows::Text(rows) = &self.rows {
+            notes.extend(rows.notes());
+        }
+        notes
     }
 
-    /// The next rows, at most `rows` of them, or `None` at the end.
+    /// Reads only the columns at these distinct positions of [`TableReader::names`] from now on.
+    pub fn keep(&mut self, positions: &[usize]) {
+        self.columns.keep(positions);
+    }
+
+    /// The cells of the next rows, row by row with NaN for a missing one, or `None` at the end.
+    ///
+    /// Labels are passed over, and one buffer serves every call. A block has enough rows to repay
+    /// a parallel matrix product: at most 32 MB of them, or 256 rows of a wider table. Its size
+    /// does not depend on the number of threads.
+    pub fn next_block(&mut self) -> Result<Option<&[f64]>, Error> {
+        let rows = ((1 << 22) / self.names().len().max(1)).clamp(256, 1 << 15);
+        let mut table = Table { values: std::mem::take(&mut self.block), ..Table::default() };
+        table.values.clear();
+        self.fill(&mut table, rows)?;
+        self.block = table.values;
+        Ok(Some(self.block.as_slice()).filter(|block| !block.is_empty()))
+    }
+
+    /// The next rows with their labels, at most `rows` of them, or `None` at the end.
     pub fn next_batch(&mut self, rows: usize) -> Result<Option<Table>, Error> {
-        let Columns { names, has_header, notes, index, group, .. } = &self.columns;
-        let (names, notes, labels) = (names.clone(), notes.clone(), index.map(|_| Vec::new()));
+        let room_for = |role| self.columns.position(role).map(|_| Vec::new());
         let mut table = Table {
-            names,
-            has_header: *has_header,
-            values: Vec::new(),
-            labels,
-            groups: group.map(|_| Vec::new()),
-            notes,
+            names: self.names().to_vec(),
+            has_header: self.has_header(),
+            labels: room_for(Role::Label),
+            groups: room_for(Role::Group),
+            ..Table::default()
         };
-        self.fill(&mut table, rows.max(1))
-            .map_err(|error| Error { path: self.path.clone(), ..error })?;
+        self.fill(&mut table, rows.max(1))?;
+        table.notes = self.notes();
         Ok(Some(table).filter(|table| table.rows() > 0))
     }
 
     /// All remaining rows, of which there must be at least one.
     pub fn read_all(mut self) -> Result<Table, Error> {
-        self.next_batch(usize::MAX)?
-            .ok_or_else(|| Error { path: self.path, ..Error::new("the table has no rows") })
+        let Some(mut table) = self.next_batch(usize::MAX)? else {
+            return Err(Error { path: self.path, ..Error::new("the table has no rows") });
+        };
+        let width = table.names.len();
+        if self.first_row() == &FirstRow::Counts
+            && self.options.is_square
+            && table.rows() == width + 1
+        {
+            table.names = table.values.drain(..width).map(|number| number.to_string()).collect();
+            table.labels.iter_mut().for_each(|labels| drop(labels.remove(0)));
+            table.has_header = true;
+        }
+        table.values.shrink_to_fit();
+        Ok(table)
     }
 
     fn fill(&mut self, table: &mut Table, rows: usize) -> Result<(), Error> {
-        let Columns { width, chosen, names, index, group, .. } = &self.columns;
-        let checked = |value: f64| match value.is_infinite() && !self.options.allow_infinite {
-            true => Err(format!("{value} is not a finite number")),
-            false => Ok(value),
+        let Self { columns, options, .. } = self;
+        let filled = match &mut self.rows {
+            _ if columns.names.is_empty() => Err(Error::new("no column is left to read")),
+            Rows::Text(source) => source.fill(table, rows, columns, options),
+            Rows::Array(source) => source.fill(table, rows, columns, options),
         };
-        match &mut self.source {
-            Source::Text(records) => {
-                let mut record = ByteRecord::new();
-                while table.values.len() < rows.saturating_mul(chosen.len())
-                    && records.next(&mut record)?
-                {
-                    let line = records::line(&record);
-                    if let Some(blank) = self
-                        .line
-                        .replace(line)
-                        .or(self.columns.header_line)
-                        .map(|last| last + 1)
-                        .filter(|&next| next < line && *width == 1 && self.options.is_series)
-                    {
-                        return Err(Error::at(
-                            blank,
-                            "a blank line may or may not be a step: write NA for a missing \
-                             value, or delete the line",
-                        ));
-                    }
-                    records::check_width(&record, *width)?;
-                    for (&at, name) in chosen.iter().zip(names) {
-                        let value = records.number(&record[at]).and_then(checked);
-                        table.values.push(
-                            value.map_err(|why| {
-                                Error::at(line, format!("in column {name}, {why}"))
-                            })?,
-                        );
-                    }
-                    for (texts, at) in [(&mut table.labels, index), (&mut table.groups, group)] {
-                        if let (Some(texts), &Some(at)) = (texts, at) {
-                            texts.push(records::name(&record, at)?);
-                        }
-                    }
-                }
-                let has_ended = table.values.len() < rows.saturating_mul(chosen.len());
-                if has_ended
-                    && self.options.is_series
-                    && *width == 1
-                    && self.line.is_some_and(|line| line < records.last_line())
-                {
-                    table.notes.push("the blank lines at the end were not taken as steps".into());
-                }
-                match std::mem::take(&mut records.empty_rows) {
-                    0 => {}
-                    1 => table.notes.push("a row of empty cells was skipped".into()),
-                    count => table.notes.push(format!("{count} rows of empty cells were skipped")),
-                }
-            }
-            Source::Array { values, next_row } => {
-                for row in values.chunks_exact(*width).skip(*next_row).take(rows) {
-                    *next_row += 1;
-                    for (&at, name) in chosen.iter().zip(names) {
-                        let value = checked(row[at]).map_err(|why| {
-                            Error::new(format!("in row {next_row}, column {name}, {why}"))
-                        });
-                        table.values.push(value?);
-                    }
-                    for (texts, at) in [(&mut table.labels, index), (&mut table.groups, group)] {
-                        texts
-                            .iter_mut()
-                            .zip(at)
-                            .for_each(|(texts, &at)| texts.push(row[at].to_string()));
-                    }
-                }
-            }
-        }
-        Ok(())
+        filled.map_err(|error| Error { path: self.path.clone(), ..error })
     }
 }

@@ -34,6 +34,7 @@ pub fn write_csv<'a>(
 }
 
 fn push_row<'a>(line: &mut Vec<u8>, cells: impl Iterator<Item = Cell<'a>>) {
+    let start = line.len();
     for (column, cell) in cells.enumerate() {
         line.extend((column > 0).then_some(b','));
         match cell {
@@ -41,7 +42,7 @@ fn push_row<'a>(line: &mut Vec<u8>, cells: impl Iterator<Item = Cell<'a>>) {
             Cell::Number(value) => text::push_number(line, value),
             Cell::Text(text) => {
                 let guard = if needs_guard(&text) { "'" } else { "" };
-                if text.contains([',', ';', '\t', '"', '\n', '\r']) {
+                if text.contains([',', ';', '\t', '"', '\n', '\r']) || text.starts_with('#') {
                     line.extend_from_slice(
                         format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes(),
                     );
@@ -51,10 +52,13 @@ fn push_row<'a>(line: &mut Vec<u8>, cells: impl Iterator<Item = Cell<'a>>) {
             }
         }
     }
-    line.push(b'\n');
+    // A lone empty cell is a row, which a blank line is not.
+    line.extend_from_slice(if line.len() == start { b"\"\"\n" } else { b"\n" });
 }
 
 /// Whether `text` is a formula, or would be mistaken for a guarded one.
 pub(super) fn needs_guard(text: &str) -> bool {
+    let is_negative_number = text.starts_with('-') && text.parse().is_ok_and(f64::is_finite);
     text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+        && !is_negative_number
 }

@@ -1,8 +1,12 @@
 //! Every reader on clean, untidy and broken files.
 
 mod arrays;
+mod layouts;
 mod matrix_market;
+mod mutations;
 mod tables;
+#[cfg(feature = "xlsx")]
+mod workbooks;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -14,6 +18,13 @@ fn written(write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()>) -
     let mut bytes = Vec::new();
     write(&mut bytes).unwrap();
     bytes
+}
+
+/// A file that lasts as long as the result.
+fn saved(suffix: &str, bytes: impl AsRef<[u8]>) -> tempfile::TempPath {
+    let path = tempfile::NamedTempFile::with_suffix(suffix).unwrap().into_temp_path();
+    std::fs::write(&path, bytes).unwrap();
+    path
 }
 
 #[test]

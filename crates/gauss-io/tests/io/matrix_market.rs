@@ -81,3 +81,18 @@ proptest! {
         ));
     }
 }
+
+#[test]
+fn a_streamed_file_is_read_and_refused_as_its_text_is() {
+    let entry = |at: u32| format!("{} {} {:e}\r\n", at % 977 + 1, at % 13 + 1, f64::from(at).sin());
+    let text = "%%MatrixMarket matrix coordinate real general\r\n977 13 60000\r\n".to_owned()
+        + &(0..60_000).map(entry).collect::<String>();
+    let streamed = MatrixMarket::read(&crate::saved(".mtx", &text)).unwrap();
+    assert!(
+        streamed.to_sparse().unwrap() == MatrixMarket::parse(&text).unwrap().to_sparse().unwrap()
+    );
+    for last in ["1 1 1", "1 14 1"] {
+        let error = MatrixMarket::read(&crate::saved(".mtx", text.clone() + last)).unwrap_err();
+        assert_eq!(error.line, Some(60_003));
+    }
+}

@@ -5,11 +5,11 @@ use std::io::Cursor;
 use gauss_io::{Cell, Error, Table, TableOptions, TableReader, write_csv};
 use proptest::prelude::*;
 
-fn read_with(text: impl Into<Vec<u8>>, options: &TableOptions) -> Result<Table, Error> {
+pub(crate) fn read_with(text: impl Into<Vec<u8>>, options: &TableOptions) -> Result<Table, Error> {
     TableReader::from_text(Cursor::new(text.into()), options)?.read_all()
 }
 
-fn read(text: impl Into<Vec<u8>>) -> Result<Table, Error> {
+pub(crate) fn read(text: impl Into<Vec<u8>>) -> Result<Table, Error> {
     read_with(text, &TableOptions::default())
 }
 
@@ -77,7 +77,7 @@ fn columns_are_chosen_and_rows_come_in_batches() {
 
 #[test]
 fn names_are_guarded_and_read_back_unchanged() {
-    let names = ["=1+1", "'=x", "a,\"b\"", "@c;d", "<b>&"];
+    let names = ["=1+1", "'=x", "a,\"b\"", "@c;d", "<b>&", "-1", "'-2", "x\r\ny", "# z"];
     let text = crate::written(|out| {
         write_csv(out, &names, 2, |row, column| Cell::Number(0.1 * (row + column) as f64))
     });
@@ -86,8 +86,39 @@ fn names_are_guarded_and_read_back_unchanged() {
     assert_eq!((table.names, table.values[3]), (names.map(String::from).to_vec(), 0.1 * 3.0));
 }
 
+#[test]
+fn long_tables_keep_their_order_and_lines_across_blocks() {
+    let rows = 70_000;
+    let row = |at: usize| format!("\"r\r\n{at}\",{at},{:.40}\r\n", -(at as f64) / 8.0);
+    let text = "id,a,b\r\n".to_owned() + &(0..rows).map(row).collect::<String>();
+    let expected = Vec::from_iter((0..rows).flat_map(|at| [at as f64, -(at as f64) / 8.0]));
+    let table = read(text.clone()).unwrap();
+    assert!(table.values == expected && table.labels.unwrap()[69_999] == "r\r\n69999");
+
+    let mut reader =
+        TableReader::from_text(Cursor::new(text.clone()), &Default::default()).unwrap();
+    let blocks =
+        Vec::from_iter(std::iter::from_fn(|| reader.next_block().unwrap().map(<[f64]>::to_vec)));
+    assert!(blocks.len() == 3 && blocks.concat() == expected);
+    assert_eq!(read(text + "z,1,x").unwrap_err().line, Some(2 * rows as u64 + 2));
+}
+
+#[test]
+fn endless_rows_are_refused() {
+    let commas = TableReader::from_text(Cursor::new(vec![b','; 3_000_000]), &Default::default());
+    assert!(commas.err().unwrap().message.contains("limit of 2000000 columns"));
+    let letters = TableReader::from_text(std::io::repeat(b'a'), &Default::default());
+    assert!(letters.err().unwrap().message.contains("limit of 128 MB"));
+}
+
 proptest! {
     #![proptest_config(crate::seeded(3000))]
+
+    #[test]
+    fn numbers_are_correctly_rounded(text in "-?[0-9]{1,9}(\\.[0-9]{0,10})?([eE]-?[0-9])?") {
+        let table = read(format!("a,b\n{text},0.12345678\n")).unwrap();
+        prop_assert_eq!(table.values[0].to_bits(), text.parse::<f64>().unwrap().to_bits());
+    }
 
     #[test]
     fn noise_is_read_or_refused(text in "[ab12,,;\t \"#.\n\n\r]{0,24}") {
