@@ -4,8 +4,10 @@ mod commands;
 mod data_input;
 mod display;
 mod failure;
+mod interrupt;
 mod model_input;
 mod output;
+mod pictures;
 mod progress;
 mod report;
 mod table_input;
@@ -67,4 +69,31 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     let mut report = Report::new(common);
     command.run(&mut report)?;
     report.print()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn check_examples(command: &clap::Command, line: &str) {
+        for subcommand in command.get_subcommands() {
+            let line = format!("{line} {}", subcommand.get_name());
+            let help = subcommand.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples =
+                Vec::from_iter(help.lines().filter(|text| text.trim().starts_with(&line)));
+            assert!(!examples.is_empty(), "{line} has no example");
+            for example in examples {
+                let words = shlex::split(example.split(" > ").next().unwrap()).unwrap();
+                assert!(Cli::try_parse_from(words).is_ok(), "{example} is bad usage");
+            }
+            check_examples(subcommand, &line);
+        }
+    }
+
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        check_examples(&Cli::command(), "gauss");
+    }
 }

@@ -6,6 +6,8 @@ use std::path::Path;
 use gauss_graph::{Model, StoredModel};
 use gauss_io::{Cell, Network};
 
+use crate::pictures;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Csv,
@@ -14,11 +16,19 @@ pub(crate) enum Form {
     MatrixMarket,
     GraphMl,
     Dot,
+    Svg,
 }
 
 impl Form {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Csv, Self::Npy, Self::Model, Self::MatrixMarket, Self::GraphMl, Self::Dot];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Csv,
+        Self::Npy,
+        Self::Model,
+        Self::MatrixMarket,
+        Self::GraphMl,
+        Self::Dot,
+        Self::Svg,
+    ];
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         Self::ALL.into_iter().find(|form| gauss_io::has_extension(path, form.extension()))
@@ -32,6 +42,7 @@ impl Form {
             Self::MatrixMarket => "mtx",
             Self::GraphMl => "graphml",
             Self::Dot => "dot",
+            Self::Svg => "svg",
         }
     }
 }
@@ -85,6 +96,7 @@ pub(crate) fn model(
         Form::MatrixMarket => gauss_io::write_matrix_market(out, model.to_sparse().view()),
         Form::GraphMl => network().write_graphml(out),
         Form::Dot => network().write_dot(out),
+        Form::Svg => pictures::network(out, &network(), None),
         Form::Npy => {
             let Network { edges, attributes, .. } = network();
             let rows = edges.iter().enumerate().flat_map(|(edge, &(from, to))| {

@@ -10,6 +10,7 @@ use gauss_core::faer::MatRef;
 use gauss_io::PendingFile;
 use serde_json::{Map, Value, json};
 
+use crate::interrupt::{self, Interruptible};
 use crate::output::Form;
 use crate::{Common, failure};
 
@@ -135,11 +136,31 @@ impl Report {
         &mut self,
         write: impl Fn(Form, &mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        let outputs = self.common.output.iter().filter_map(|path| Some((path, Form::of(path)?)));
-        let files = outputs.map(|(path, form)| PendingFile::write(path, |out| write(form, out)));
-        files.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(PendingFile::commit)?;
-        self.summary
-            .extend(self.common.output.iter().map(|path| format!("Wrote {}.", path.display())));
+        self.write_with(write, None, |_| Ok(()))
+    }
+
+    /// As [`Report::write`], with one more file that an option of the command names.
+    pub(crate) fn write_with(
+        &mut self,
+        write: impl Fn(Form, &mut dyn Write) -> io::Result<()>,
+        other: Option<&Path>,
+        write_other: impl Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let outputs = self.common.output.iter().map(|path| (path.as_path(), Form::of(path)));
+        let outputs = Vec::from_iter(outputs.chain(other.map(|path| (path, None))));
+        let prepare = |&(path, form): &(&Path, Option<Form>)| {
+            PendingFile::write(path, |out| match form {
+                Some(form) => write(form, &mut Interruptible(out)),
+                None => write_other(&mut Interruptible(out)),
+            })
+        };
+        if !outputs.is_empty() {
+            interrupt::deferred(|| {
+                let files = outputs.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+                files.into_iter().try_for_each(PendingFile::commit)
+            })?;
+        }
+        self.summary.extend(outputs.iter().map(|(path, _)| format!("Wrote {}.", path.display())));
         Ok(())
     }
 
@@ -156,7 +177,9 @@ impl Report {
             out.write_all(self.summary.join("\n").as_bytes())
         };
         match printed.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(anyhow::Error::from(error).context("standard output"))
+            }
             _ => Ok(()),
         }
     }

@@ -5,10 +5,10 @@ use clap::Args;
 use gauss_core::Error;
 use gauss_graph::{ComputationTree, Model};
 
-use crate::display;
 use crate::model_input::ModelInput;
 use crate::output::{self, Form};
 use crate::report::Report;
+use crate::{display, pictures};
 
 /// What kind of model this is, and which method suits it
 #[derive(Args)]
@@ -74,8 +74,11 @@ impl Inspect {
         }
         tree.iter().for_each(|tree| describe_tree(report, tree));
         report.finish_computing();
-        report.write(|form, out| {
-            output::plain_model(form, out, tree.as_ref().map_or(model, ComputationTree::model))
+        report.write(|form, out| match (&tree, form) {
+            (Some(tree), Form::Svg) => pictures::computation_tree(out, tree, model),
+            _ => {
+                output::plain_model(form, out, tree.as_ref().map_or(model, ComputationTree::model))
+            }
         })
     }
 

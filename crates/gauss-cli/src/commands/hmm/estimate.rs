@@ -7,10 +7,12 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use gauss_core::Error;
 use gauss_hmm::{Estimates, Model};
-use gauss_io::{Cell, PendingFile};
+use gauss_io::Cell;
 use serde_json::Value;
 
-use super::input::{self, Collection, SeriesInput};
+use super::collection::Collection;
+use super::input::{self, SeriesInput};
+use super::picture::Picture;
 use super::report_likelihood;
 use crate::output::Form;
 use crate::report::Report;
@@ -54,7 +56,7 @@ impl Source {
     ) -> Result<(Model, Collection)> {
         report.expect_outputs(forms, self.paths())?;
         let model = input::read_model(&self.model)?;
-        let data = self.input.read(model.inputs(), ahead, report)?;
+        let data = self.input.read(Some(&model), ahead, report)?;
         report.finish_reading();
         Ok((model, data))
     }
@@ -88,7 +90,7 @@ impl Estimate {
             return Err(failure::usage("--covariances and -o name the same file"));
         }
         let ahead = if let Question::Forecast(steps) = question { steps } else { 0 };
-        let (model, data) = self.source.read(&[Form::Csv, Form::Npy], ahead, report)?;
+        let (model, data) = self.source.read(&[Form::Csv, Form::Npy, Form::Svg], ahead, report)?;
         let series = data.series()?;
         let results = match question {
             Question::Filter => model.filter_all(&series),
@@ -152,22 +154,22 @@ impl Estimate {
             shown,
         ));
         let d = names.len();
-        let covariances = self.covariances.as_deref().map(|path| {
-            ensure!(rows.is_rectangular(), "--covariances needs series of one length");
-            Ok(PendingFile::write(path, |out| {
-                rows.write_array(out, &[d, d], |result, t, at| {
-                    result.covariance(t)[(at / d, at % d)]
-                })
-            })?)
-        });
-        let covariances = covariances.transpose()?;
-        report.write(|form, out| match form {
+        ensure!(
+            self.covariances.is_none() || rows.is_rectangular(),
+            "--covariances needs series of one length"
+        );
+        let write = |form, out: &mut dyn Write| match form {
             Form::Csv => gauss_io::write_csv(out, &header, rows.places.len(), |row, column| {
                 rows.cell(row, column)
             }),
+            Form::Svg => {
+                Picture { question, model: &model, data: &data, results: &results }.write(out)
+            }
             _ => rows.write_array(out, &[2 * d], moment),
-        })?;
-        Ok(covariances.map_or(Ok(()), PendingFile::commit)?)
+        };
+        report.write_with(write, self.covariances.as_deref(), |out| {
+            rows.write_array(out, &[d, d], |result, t, at| result.covariance(t)[(at / d, at % d)])
+        })
     }
 }
 
@@ -184,12 +186,7 @@ impl Rows<'_> {
         let (member, step) = (&self.data.members[index], self.first[index] + t);
         match column + usize::from(!self.data.is_batch) {
             0 => Cell::Text(member.name.as_str().into()),
-            1 => Cell::Text(
-                member
-                    .labels
-                    .get(step)
-                    .map_or_else(|| (step + 1).to_string().into(), |label| label.as_str().into()),
-            ),
+            1 => Cell::Text(member.label(step).unwrap_or_else(|| (step + 1).to_string().into())),
             column => Cell::Number(moment(&self.results[index], t, column - 2)),
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args, ValueEnum};
-use gauss_hmm::{Failure, Fitting, Free, Key, Model, StoredModel, Structure};
+use gauss_hmm::{Failure, Fitting, Free, Key, StoredModel, Structure};
 
 use super::input::{self, SeriesInput};
 use super::report_likelihood;
@@ -76,7 +76,7 @@ impl FitModel {
     pub(super) fn run(self, report: &mut Report) -> Result<()> {
         report.expect_outputs(&[Form::Model], self.input.paths().chain(self.model.as_deref()))?;
         let given = self.model.as_deref().map(input::read_model).transpose()?;
-        let data = self.input.read(given.as_ref().map_or(0, Model::inputs), 0, report)?;
+        let data = self.input.read(given.as_ref(), 0, report)?;
         report.finish_reading();
 
         let (series, defaults) = (data.series()?, Fitting::default());

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use gauss_core::{Error, Names};
-use gauss_hmm::{Model, Series, StoredModel};
+use gauss_core::Names;
+use gauss_hmm::{Model, StoredModel};
 use gauss_io::{Array, ModelFile, Table, TableOptions, TableReader, has_extension};
 
+use super::collection::{Collection, Member};
 use crate::display;
 use crate::report::Report;
 use crate::table_input::TableInput;
@@ -27,24 +28,6 @@ pub(super) struct SeriesInput {
     table: TableInput,
 }
 
-/// The series of one file.
-pub(super) struct Collection {
-    pub(super) channels: Names,
-    pub(super) members: Vec<Member>,
-    /// Whether the file was of the kind that holds many, even if it has only one.
-    pub(super) is_batch: bool,
-    /// Inputs for every series that has none of its own.
-    shared_inputs: Vec<f64>,
-}
-
-#[derive(Default)]
-pub(super) struct Member {
-    pub(super) name: String,
-    pub(super) labels: Vec<String>,
-    values: Vec<f64>,
-    inputs: Vec<f64>,
-}
-
 pub(super) fn read_model(path: &Path) -> Result<Model> {
     let stored: StoredModel =
         ModelFile::read(path)?.into_typed_model(StoredModel::FORMAT, StoredModel::VERSION)?;
@@ -55,6 +38,7 @@ pub(super) fn read_model(path: &Path) -> Result<Model> {
 pub(super) fn read_inputs(
     path: Option<&Path>,
     wanted: usize,
+    options: TableOptions,
     report: &mut Report,
 ) -> Result<Table> {
     let Some(path) = path else {
@@ -64,9 +48,8 @@ pub(super) fn read_inputs(
         );
         return Ok(Table::default());
     };
-    let table =
-        TableReader::open(path, &TableOptions { is_series: true, ..TableOptions::default() })?
-            .read_all()?;
+    let options = TableOptions { is_series: true, expected_columns: Some(wanted), ..options };
+    let table = TableReader::open(path, &options)?.read_all()?;
     let found = table.names.len();
     ensure!(
         found == wanted,
@@ -82,18 +65,21 @@ impl SeriesInput {
         [Some(self.data.as_path()), self.inputs.as_deref()].into_iter().flatten()
     }
 
-    /// For a model with this many inputs, which must reach `ahead` rows past the data.
+    /// For a model, if one is given, whose inputs must reach `ahead` rows past the data.
     pub(super) fn read(
         &self,
-        inputs: usize,
+        model: Option<&Model>,
         ahead: usize,
         report: &mut Report,
     ) -> Result<Collection> {
-        let mut inputs = read_inputs(self.inputs.as_deref(), inputs, report)?;
-        let options =
-            TableOptions { is_series: true, group: self.series.clone(), ..self.table.options() };
+        let options = TableOptions {
+            is_series: true,
+            group: self.series.clone(),
+            expected_columns: model.map(Model::channels),
+            ..self.table.options()
+        };
         let (mut reader, mut steps) = (None, None);
-        if has_extension(&self.data, "npy") {
+        if has_extension(&self.data, "npy") && options.sheet.is_none() {
             let mut array = Array::read(&self.data)?;
             if let [count, length, width] = array.shape[..] {
                 (array.shape, steps) = (vec![count * length, width], Some(length));
@@ -108,6 +94,12 @@ impl SeriesInput {
         let (rows, width, is_batch) =
             (table.rows(), table.names.len(), steps.is_some() || table.groups.is_some());
 
+        let side = TableOptions {
+            expected_rows: Some(rows.saturating_add(ahead)),
+            ..self.table.side_options()
+        };
+        let mut inputs =
+            read_inputs(self.inputs.as_deref(), model.map_or(0, Model::inputs), side, report)?;
         let has_own_inputs = is_batch && ahead == 0 && inputs.rows() == rows;
         let (mut members, mut index_of) = (Vec::<Member>::new(), HashMap::new());
         for (row, cells) in table.values.chunks_exact(width).enumerate() {
@@ -170,28 +162,5 @@ impl SeriesInput {
             is_batch,
             shared_inputs: std::mem::take(&mut inputs.values),
         })
-    }
-}
-
-impl Collection {
-    pub(super) fn series(&self) -> Result<Vec<Series<'_>>, Error> {
-        let view = |index: usize| {
-            let Member { values, inputs, .. } = &self.members[index];
-            Ok(Series::new(values, self.channels.len())?.with_inputs(if inputs.is_empty() {
-                &self.shared_inputs
-            } else {
-                inputs
-            }))
-        };
-        (0..self.members.len()).map(view).collect()
-    }
-
-    /// Puts the names of the columns and of the series into an error.
-    pub(super) fn explain(&self, error: Error) -> anyhow::Error {
-        match self.channels.label(error) {
-            Error::InSeries { index, error } => anyhow::Error::from(*error)
-                .context(format!("in series {}", self.members[index].name)),
-            error => error.into(),
-        }
     }
 }

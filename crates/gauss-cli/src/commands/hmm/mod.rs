@@ -1,8 +1,10 @@
 //! `gauss hmm`.
 
+mod collection;
 mod estimate;
 mod fit;
 mod input;
+mod picture;
 mod simulate;
 
 use anyhow::Result;
@@ -13,6 +15,9 @@ use estimate::{Estimate, Question};
 
 /// Gaussian hidden Markov models: hidden states, forecasts, and fitting
 #[derive(Subcommand)]
+#[command(
+    after_help = "Example:\n  gauss hmm fit nile.csv --trend level -o level.json\n  gauss hmm smooth nile.csv --model level.json -o smoothed.svg"
+)]
 pub(crate) enum Hmm {
     /// The state at each row, given the rows up to it
     #[command(

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use gauss_core::faer::MatRef;
 use gauss_core::random;
-use gauss_io::Cell;
+use gauss_io::{Cell, TableOptions};
 
 use super::input;
 use crate::display;
@@ -33,11 +33,15 @@ pub(crate) struct Simulate {
 
 impl Simulate {
     pub(super) fn run(self, report: &mut Report) -> Result<()> {
-        report.expect_outputs(&[Form::Csv, Form::Npy], self.inputs.as_deref())?;
+        report.expect_outputs(
+            &[Form::Csv, Form::Npy],
+            self.inputs.as_deref().into_iter().chain([self.model.as_path()]),
+        )?;
         let model = input::read_model(&self.model)?;
-        let inputs = input::read_inputs(self.inputs.as_deref(), model.inputs(), report)?;
-        report.finish_reading();
         let (steps, m) = (self.steps.get() as usize, model.channels());
+        let options = TableOptions { expected_rows: Some(steps), ..TableOptions::default() };
+        let inputs = input::read_inputs(self.inputs.as_deref(), model.inputs(), options, report)?;
+        report.finish_reading();
         let run = model.simulate(&mut random::seeded(report.seed()), steps, &inputs.values)?;
         report.finish_computing();
 

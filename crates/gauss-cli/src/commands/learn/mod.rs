@@ -13,13 +13,16 @@ use gauss_learn::{Failure, Folds, GraphicalLasso, Penalty};
 
 use crate::data_input::DataInput;
 use crate::output::{self, Form};
+use crate::pictures::{self, SelectionPath};
 use crate::report::Report;
 use crate::table_input::{self, TableInput};
 use crate::{failure, model_input, progress};
 
 /// Learn which variables depend directly on which, by the graphical lasso
 #[derive(Args)]
-#[command(after_help = "Example:\n  gauss learn marks.csv -o model.json -o edges.csv")]
+#[command(
+    after_help = "Example:\n  gauss learn marks.csv -o model.json -o edges.csv -o network.svg"
+)]
 #[command(group(ArgGroup::new("choice").args(["penalty", "select", "edges", "graph"])))]
 pub(crate) struct Learn {
     #[command(flatten)]
@@ -84,8 +87,8 @@ impl Learn {
             [Some(self.input.path()), self.graph.as_deref(), self.penalty.as_ref().map(Path::new)];
         report.expect_outputs(&Form::ALL, files.into_iter().flatten())?;
         let mut input = self.input.read(&self.table, report)?;
-        let graph = self.graph.as_deref().map(|path| read_graph(path, &input.names)).transpose()?;
-        let lasso = self.lasso(&input.names)?;
+        let graph = self.graph.as_deref().map(|path| read_graph(path, &input.names, &self.table));
+        let (graph, lasso) = (graph.transpose()?, self.lasso(&input.names, report)?);
         report.finish_reading();
 
         let moments = self.input.moments(&mut input, report)?;
@@ -132,8 +135,17 @@ impl Learn {
         }
         report.set("samples", moments.samples());
         self.describe(report, &fit, stability.as_ref(), &network)?;
-        report.write(|form, out| {
-            output::model(form, out, fit.model(), || (&fit.gaussian).into(), || network.clone())
+        let (score_name, factor) = match self.selection() {
+            Some(Select::Cv) => ("Held-out log-likelihood", -0.5),
+            _ => ("EBIC", 1.0),
+        };
+        let path =
+            fit.selection.as_ref().map(|selection| SelectionPath { selection, score_name, factor });
+        report.write(|form, out| match form {
+            Form::Svg => pictures::network(out, &network, path.as_ref()),
+            _ => {
+                output::model(form, out, fit.model(), || (&fit.gaussian).into(), || network.clone())
+            }
         })
     }
 
@@ -173,7 +185,7 @@ impl Learn {
             .map_or(Ok(()), |mistake| Err(failure::usage(mistake.1)))
     }
 
-    fn lasso(&self, names: &Names) -> Result<GraphicalLasso> {
+    fn lasso(&self, names: &Names, report: &mut Report) -> Result<GraphicalLasso> {
         let (defaults, gamma) =
             (GraphicalLasso::default(), self.gamma.unwrap_or(Penalty::USUAL_GAMMA));
         let penalty = match (&self.penalty, self.edges) {
@@ -181,7 +193,7 @@ impl Learn {
                 failure::not_negative(text)
                     .map_err(|why| failure::usage(format!("--penalty {text}: {why}")))?,
             ),
-            (Some(file), _) => read_penalties(Path::new(file), names)
+            (Some(file), _) => read_penalties(Path::new(file), names, &self.table, report)
                 .context("--penalty takes a number or a file")?,
             (None, Some(count)) => Penalty::Edges(count),
             (None, None) if self.select == Some(Select::EbicPenalized) => {
@@ -203,19 +215,25 @@ impl Learn {
     }
 }
 
-fn read_penalties(path: &Path, names: &Names) -> Result<Penalty> {
-    let (listed, matrix, _) = table_input::read_square(
+fn read_penalties(
+    path: &Path,
+    names: &Names,
+    table: &TableInput,
+    report: &mut Report,
+) -> Result<Penalty> {
+    let (listed, matrix, notes) = table_input::read_square(
         path,
-        &TableOptions { allow_infinite: true, ..TableOptions::default() },
+        &TableOptions { allow_infinite: true, ..table.side_options() },
     )?;
+    report.note(path, &notes);
     let order = listed
         .find_all(&Vec::from_iter(names.iter()))
         .with_context(|| path.display().to_string())?;
     Ok(Penalty::Matrix(dense::submatrix(matrix.as_ref(), &order, &order)))
 }
 
-fn read_graph(path: &Path, names: &Names) -> Result<Vec<(usize, usize)>> {
-    let rows = gauss_io::read_named_cells(path, &["from", "to"], &[])?;
+fn read_graph(path: &Path, names: &Names, table: &TableInput) -> Result<Vec<(usize, usize)>> {
+    let rows = gauss_io::read_named_cells_with(path, &["from", "to"], &[], &table.side_options())?;
     let end = |column| model_input::find_listed(names, path, &rows, column);
     Ok(end(0)?.into_iter().zip(end(1)?).collect())
 }
