@@ -1,5 +1,6 @@
 //! The races, by subject.
 
+mod files;
 mod learning;
 mod series;
 mod sweeps;
@@ -13,5 +14,6 @@ pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     variances::run(arena)?;
     sweeps::run(arena)?;
     learning::run(arena)?;
-    series::run(arena)
+    series::run(arena)?;
+    files::run(arena)
 }

@@ -1,5 +1,6 @@
 //! One module per command. Each reads its files, makes one library call, and reports.
 
+mod completions;
 mod hmm;
 mod infer;
 mod inspect;
@@ -19,6 +20,7 @@ pub(crate) enum Command {
     Score(predict::Score),
     #[command(subcommand)]
     Hmm(Box<hmm::Hmm>),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -30,6 +32,7 @@ impl Command {
             Self::Hmm(command) => command.run(report),
             Self::Infer(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
+            Self::Completions(command) => command.run(report),
         }
     }
 }

@@ -4,6 +4,8 @@ mod cases;
 mod files;
 mod learning;
 mod manual;
+mod pictures;
+mod robustness;
 mod series;
 
 use std::path::{Path, PathBuf};
