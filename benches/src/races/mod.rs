@@ -2,6 +2,7 @@
 
 mod latent;
 mod conditioning;
+mod files;
 mod learning;
 mod series;
 mod sweeps;
@@ -17,5 +18,6 @@ pub(crate) fn run(arena: &mut Arena) -> Result<()> {
     sweeps::run(arena)?;
     learning::run(arena)?;
     latent::run(arena)?;
-    series::run(arena)
+    series::run(arena)?;
+    files::run(arena)
 }

@@ -3,6 +3,7 @@
 mod covariance;
 mod factor;
 mod grid;
+mod completions;
 mod hmm;
 mod infer;
 mod inspect;
@@ -31,6 +32,7 @@ pub(crate) enum Command {
     Embed(rows::Embed),
     #[command(subcommand)]
     Hmm(Box<hmm::Hmm>),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -47,6 +49,7 @@ impl Command {
             Self::Infer(command) => command.run(report),
             Self::Sample(command) => command.run(report),
             Self::Inspect(command) => command.run(report),
+            Self::Completions(command) => command.run(report),
         }
     }
 }

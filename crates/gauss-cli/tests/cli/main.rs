@@ -5,6 +5,8 @@ mod conditioning;
 mod files;
 mod learning;
 mod manual;
+mod pictures;
+mod robustness;
 mod series;
 
 use std::path::{Path, PathBuf};
