@@ -1,8 +1,8 @@
 //! The races, by subject.
 
-mod latent;
 mod conditioning;
 mod files;
+mod latent;
 mod learning;
 mod series;
 mod sweeps;

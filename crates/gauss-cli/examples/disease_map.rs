@@ -15,7 +15,9 @@ const DRAWS: usize = 4000;
 fn main() -> Result<()> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/germany");
     let matrix = |name: &str| MatrixMarket::read(&folder.join(name))?.to_sparse();
-    let vector = |name: &str| read_vector(&folder.join(name), DISTRICTS).map(|table| table.values);
+    let vector = |name: &str| {
+        read_vector(&folder.join(name), DISTRICTS, &Default::default()).map(|table| table.values)
+    };
     let (precision, raw) = (matrix("prior.mtx")?, vector("z.csv")?);
     let measurements = Measurements::new(matrix("H.mtx")?.view(), &raw, &vector("noise.csv")?)?;
     let evidence = Evidence { measurements: Some(measurements.clone()), ..Evidence::default() };

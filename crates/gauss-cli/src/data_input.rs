@@ -4,18 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use gauss_core::faer::Mat;
+use gauss_core::faer::{Mat, MatRef};
 use gauss_core::{Names, symmetric};
 use gauss_io::{Table, TableReader};
-use gauss_learn::{Data, Deviance, Missing, Moments, Source};
+use gauss_learn::{Accumulator, Data, Deviance, Missing, Moments, Source};
 
 use crate::display;
 use crate::report::Report;
 use crate::table_input::{self, TableInput};
 
+/// The rows of a long table that are kept, to judge whether neighbours are correlated.
+const FIRST_ROWS: usize = 10_000;
+
 #[derive(Args)]
 pub(crate) struct DataInput {
-    /// A table with one row per sample: CSV, TSV or .npy, or - for standard input
+    /// A table with one row per sample: CSV, TSV, .xlsx or .npy, or - for standard input
     data: PathBuf,
     /// The table is a covariance or correlation matrix
     #[arg(long, conflicts_with_all = ["missing", "ranks"])]
@@ -41,6 +44,14 @@ enum MissingName {
     Drop,
 }
 
+/// What a command needs of its data.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    Rows,
+    /// Complete rows may be summed as they are read, and forgotten.
+    Moments,
+}
+
 /// What was read.
 pub(crate) struct Input {
     pub(crate) names: Names,
@@ -52,17 +63,19 @@ enum Contents {
     Rows(Table),
     Scores(Mat<f64>),
     Covariance(Mat<f64>),
+    /// The first rows of a long table, and the sums over all of them.
+    Sums(Table, Accumulator),
 }
 
 impl Input {
-    /// The rows, unless a covariance was read.
+    /// The rows, if they were kept.
     pub(crate) fn data(&self) -> Option<Data<'_>> {
-        (!matches!(self.contents, Contents::Covariance(_))).then(|| self.rows())
+        matches!(self.contents, Contents::Rows(_) | Contents::Scores(_)).then(|| self.rows())
     }
 
     fn rows(&self) -> Data<'_> {
         let rows = match &self.contents {
-            Contents::Rows(table) => table_input::cells(table),
+            Contents::Rows(table) | Contents::Sums(table, _) => table_input::cells(table),
             Contents::Scores(cells) | Contents::Covariance(cells) => cells.as_ref(),
         };
         Data { rows, names: self.names.clone(), missing: self.missing }
@@ -74,7 +87,12 @@ impl DataInput {
         &self.data
     }
 
-    pub(crate) fn read(&self, table: &TableInput, report: &mut Report) -> Result<Input> {
+    pub(crate) fn read(
+        &self,
+        table: &TableInput,
+        need: Need,
+        report: &mut Report,
+    ) -> Result<Input> {
         let missing = self.missing.map(|name| match name {
             MissingName::Ml => Missing::MaximumLikelihood,
             MissingName::Pairwise => Missing::Pairwise,
@@ -90,12 +108,20 @@ impl DataInput {
             ));
             return Ok(Input { names, contents: Contents::Covariance(matrix), missing });
         }
-        let table = TableReader::open(&self.data, &table.options())?.read_all()?;
+        // A missing cell calls for a second reading, which only a file allows.
+        let may_stream = need == Need::Moments && !self.ranks && self.data.is_file();
+        let open = || TableReader::open(&self.data, &table.options());
+        let streamed = if may_stream { stream(open()?, report)? } else { None };
+        let (table, sums) = match streamed {
+            Some(streamed) => streamed,
+            None => (open()?.read_all()?, None),
+        };
+        let rows = sums.as_ref().map_or(table.rows(), Accumulator::count);
         let (names, cells) = (Names::new(&table.names)?, table_input::cells(&table));
         let unnamed = if table.has_header { "" } else { " without names" };
         report.say(format!(
             "Read {file}: {} of {}{unnamed}.",
-            display::count(table.rows(), "row"),
+            display::count(rows, "row"),
             display::count(names.len(), "variable")
         ));
         report.note(&self.data, &table.notes);
@@ -105,7 +131,11 @@ impl DataInput {
                  covariance, add --from-covariance",
             );
         }
-        Ok(Input { names, contents: Contents::Rows(table), missing })
+        let contents = match sums {
+            Some(sums) => Contents::Sums(table, sums),
+            None => Contents::Rows(table),
+        };
+        Ok(Input { names, contents, missing })
     }
 
     /// The moments, with a word on how they were estimated and how far to trust them.
@@ -115,7 +145,8 @@ impl DataInput {
             None => input.rows().moments().with_context(|| self.data.display().to_string())?,
         };
         self.describe_missing(moments.missing(), moments.samples(), report);
-        let serial = input.data().map(|data| (data.serial_correlation(), data.rows.nrows() as f64));
+        let rows = (!self.from_covariance).then(|| input.rows());
+        let serial = rows.map(|data| (data.serial_correlation(), data.rows.nrows() as f64));
         if let Some((serial, _)) =
             serial.filter(|(serial, rows)| *serial > 0.5_f64.max(2.0 / rows.sqrt()))
         {
@@ -140,20 +171,24 @@ impl DataInput {
         }
     }
 
-    /// Ranks the rows if that was asked for, or checks the covariance and returns its moments.
+    /// The moments, unless they are to come from the rows, which are ranked if that was asked for.
     fn prepare(&self, input: &mut Input, report: &mut Report) -> Result<Option<Moments>> {
-        if let Contents::Covariance(matrix) = &mut input.contents {
-            let moments =
-                Moments::from_covariance(std::mem::replace(matrix, Mat::new()), self.samples);
-            let moments = moments
-                .map_err(|error| input.names.label(error))
-                .with_context(|| self.data.display().to_string())?;
-            return Ok(Some(moments.with_names(input.names.clone())?));
-        } else if self.ranks {
-            input.contents = Contents::Scores(gauss_learn::normal_scores(input.rows().rows));
-            report.say("The correlations are those of the normal scores of the ranks.");
-        }
-        Ok(None)
+        let moments = match &mut input.contents {
+            Contents::Covariance(matrix) => {
+                Moments::from_covariance(std::mem::replace(matrix, Mat::new()), self.samples)
+            }
+            Contents::Sums(_, sums) => std::mem::replace(sums, Accumulator::new(0)).finish(),
+            _ if self.ranks => {
+                input.contents = Contents::Scores(gauss_learn::normal_scores(input.rows().rows));
+                report.say("The correlations are those of the normal scores of the ranks.");
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        };
+        let moments = moments
+            .map_err(|error| input.names.label(error))
+            .with_context(|| self.data.display().to_string())?;
+        Ok(Some(moments.with_names(input.names.clone())?))
     }
 
     pub(crate) fn describe_missing(
@@ -179,9 +214,37 @@ impl DataInput {
     }
 }
 
+/// The first rows and, if more follow, the sums over all. It gives up on those at a missing cell.
+fn stream(
+    mut reader: TableReader,
+    report: &mut Report,
+) -> Result<Option<(Table, Option<Accumulator>)>> {
+    let width = reader.names().len();
+    let kept = FIRST_ROWS.max(width + 1);
+    let Some(mut first) = reader.next_batch(kept)? else { return Ok(None) };
+    if first.rows() < kept {
+        return Ok(Some((first, None)));
+    }
+    gauss_graph::ensure_memory("the covariance matrix", 16.0 * (width as f64).powi(2))?;
+    let (mut sums, mut block) = (Accumulator::new(width), Some(first.values.as_slice()));
+    while let Some(cells) = block {
+        let rows = MatRef::from_row_major_slice(cells, cells.len() / width, width);
+        if report.computing(|| sums.push(rows)).is_err() {
+            return Ok(None);
+        }
+        block = reader.next_block()?;
+    }
+    first.notes = reader.notes();
+    Ok(Some((first, Some(sums))))
+}
+
 /// The edges in a table with the columns from,to.
-pub(crate) fn read_graph(path: &Path, names: &Names) -> Result<Vec<(usize, usize)>> {
-    let rows = gauss_io::read_named_cells(path, &["from", "to"], &[])?;
+pub(crate) fn read_graph(
+    path: &Path,
+    names: &Names,
+    table: &TableInput,
+) -> Result<Vec<(usize, usize)>> {
+    let rows = gauss_io::read_named_cells(path, &["from", "to"], &[], &table.side_options())?;
     let end = |column| crate::model_input::find_listed(names, path, &rows, column);
     Ok(end(0)?.into_iter().zip(end(1)?).collect())
 }

@@ -5,6 +5,7 @@ mod data_input;
 mod display;
 mod failure;
 mod interrupt;
+mod model_file;
 mod model_input;
 mod output;
 mod pictures;

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gauss_core::Names;
@@ -20,13 +20,15 @@ pub(crate) struct Report {
     fields: Map<String, Value>,
     warnings: Vec<String>,
     clock: Instant,
+    /// The computing that was done between the blocks of a file.
+    computed_early: Duration,
     seconds: Map<String, Value>,
 }
 
 impl Report {
     pub(crate) fn new(common: Common) -> Self {
-        let (summary, fields, warnings, seconds) = Default::default();
-        Self { common, summary, fields, warnings, clock: Instant::now(), seconds }
+        let (summary, fields, warnings, computed_early, seconds) = Default::default();
+        Self { common, summary, fields, warnings, clock: Instant::now(), computed_early, seconds }
     }
 
     /// Checks before any work that each `-o` has one of these forms, and a place to go that is not
@@ -77,16 +79,24 @@ impl Report {
         self.common.output.iter().any(|path| Form::of(path) == Some(form))
     }
 
+    /// Does work in the course of reading, which counts as computing.
+    pub(crate) fn computing<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.computed_early += start.elapsed();
+        result
+    }
+
     pub(crate) fn finish_reading(&mut self) {
-        self.lap("read");
+        self.lap("read", Instant::now() - self.computed_early);
     }
 
     pub(crate) fn finish_computing(&mut self) {
-        self.lap("compute");
+        self.lap("compute", Instant::now());
     }
 
-    fn lap(&mut self, phase: &str) {
-        let elapsed = std::mem::replace(&mut self.clock, Instant::now()).elapsed();
+    fn lap(&mut self, phase: &str, end: Instant) {
+        let elapsed = end - std::mem::replace(&mut self.clock, end);
         self.seconds.insert(phase.into(), elapsed.as_secs_f64().into());
     }
 
@@ -170,7 +180,7 @@ impl Report {
     }
 
     pub(crate) fn print(mut self) -> Result<()> {
-        self.lap("write");
+        self.lap("write", Instant::now());
         let mut out = BufWriter::new(io::stdout().lock());
         let printed = if self.common.json {
             self.fields.extend([

@@ -1,8 +1,7 @@
 //! A sparse Gaussian with a known mean, for scoring and completing rows of data.
 
-use std::collections::BTreeMap;
-
 use gauss_core::faer::{Mat, MatRef};
+use gauss_core::rows::{Prediction, checked_log_densities, missing_patterns};
 use gauss_core::{Error, LN_TWO_PI, Names, parallel, vector};
 use sprs::CsMatView;
 
@@ -16,27 +15,6 @@ use crate::{Factor, Model};
 pub struct SparseGaussian {
     pub(crate) model: Model,
     pub(crate) mean: Vec<f64>,
-}
-
-/// Rows with their missing cells filled in.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    /// Each missing cell's mean given the rest of its row, and each observed cell's value.
-    pub mean: Mat<f64>,
-    /// Each missing cell's variance given the rest of its row, and 0 for an observed cell.
-    pub variance: Mat<f64>,
-}
-
-/// The rows of a table grouped by which of their cells are NaN, as (missing columns, rows).
-pub fn missing_patterns(rows: MatRef<f64>) -> Vec<(Vec<usize>, Vec<usize>)> {
-    let mut groups = BTreeMap::<_, Vec<usize>>::new();
-    for (index, row) in rows.row_iter().enumerate() {
-        groups
-            .entry(Vec::from_iter((0..row.ncols()).filter(|&j| row[j].is_nan())))
-            .or_default()
-            .push(index);
-    }
-    groups.into_iter().collect()
 }
 
 /// One row with its missing cells at their conditional means.
@@ -100,16 +78,8 @@ impl SparseGaussian {
             )
         })?;
         let mut ordered = vec![0.0; rows.nrows()];
-        for (row, density) in densities {
-            if !density.is_finite() {
-                return Err(Error::Invalid(format!(
-                    "row {} is too far from the mean for its density to be a number",
-                    row + 1
-                )));
-            }
-            ordered[row] = density;
-        }
-        Ok(ordered)
+        densities.into_iter().for_each(|(row, density)| ordered[row] = density);
+        checked_log_densities(ordered)
     }
 
     /// The distribution of each NaN cell given the rest of its row.

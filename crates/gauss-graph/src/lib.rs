@@ -34,7 +34,7 @@ pub use builder::ModelBuilder;
 pub use certificate::Certificate;
 pub use computation_tree::ComputationTree;
 pub use constraints::Constraints;
-pub use density::{Prediction, SparseGaussian, missing_patterns};
+pub use density::SparseGaussian;
 pub use draws::Draws;
 pub use evidence::Evidence;
 pub use exact::{EdgeCovariances, Factor, Pattern};

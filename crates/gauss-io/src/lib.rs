@@ -19,7 +19,6 @@ pub use network::{Network, markup_text};
 pub use npy::{Array, write_npy};
 pub use output::{PendingFile, has_extension};
 pub use table::{
-    Cell, NamedCells, Table, TableOptions, TableReader, read_named_cells, read_named_cells_with,
-    write_csv,
+    Cell, NamedCells, Table, TableOptions, TableReader, read_groups, read_named_cells, write_csv,
 };
 pub use vector::read_vector;

@@ -33,6 +33,11 @@ impl ModelFile {
         })
     }
 
+    /// The format that the file says it has.
+    pub fn format(&self) -> Option<&str> {
+        self.envelope.format.as_deref()
+    }
+
     /// The model, if the file has this `format` and a version from 1 to `newest`.
     pub fn into_model<Model: DeserializeOwned>(
         self,

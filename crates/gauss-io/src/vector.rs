@@ -7,7 +7,7 @@ use crate::{Error, MatrixMarket, Table, TableOptions, TableReader, has_extension
 /// Reads `length` finite numbers, as one column or one row of a `.mtx` file or a table.
 ///
 /// The result has one column. Its labels are the table's, or the header above its single row.
-pub fn read_vector(path: &Path, length: usize) -> Result<Table, Error> {
+pub fn read_vector(path: &Path, length: usize, options: &TableOptions) -> Result<Table, Error> {
     let check_shape = |rows: usize, columns: usize| {
         if (rows, columns) == (length, 1) || (rows, columns) == (1, length) {
             return Ok(());
@@ -23,7 +23,7 @@ pub fn read_vector(path: &Path, length: usize) -> Result<Table, Error> {
             check_shape(matrix.rows(), matrix.columns())?;
             return Ok(Table { names, values: matrix.to_dense()?, ..Table::default() });
         }
-        let options = TableOptions { expected_cells: Some(length), ..TableOptions::default() };
+        let options = TableOptions { expected_cells: Some(length), ..options.clone() };
         let table = TableReader::open(path, &options)?.read_all()?;
         check_shape(table.rows(), table.names.len())?;
         if let Some(index) = table.values.iter().position(|value| value.is_nan()) {

@@ -1,7 +1,7 @@
 //! A named Gaussian in whichever form it was learned.
 
 use gauss_core::faer::{Mat, MatRef};
-use gauss_core::rows::{self, Prediction};
+use gauss_core::rows::Prediction;
 use gauss_core::{Cholesky, Error, Gaussian, LowRankGaussian, Names, dense};
 use gauss_graph::sprs::CsMat;
 use gauss_graph::{Factor, Model, Offsets, SparseGaussian, ensure_memory};
@@ -82,18 +82,16 @@ impl Density {
 
     /// The distribution of each NaN cell given the rest of its row.
     pub fn predict(&self, rows: MatRef<f64>) -> Result<Prediction, Error> {
-        let convert =
-            |p: gauss_graph::Prediction| rows::Prediction { mean: p.mean, variance: p.variance };
         match &self.form {
-            Form::Dense(gaussian) => self.inverted(gaussian)?.predict(rows).map(convert),
+            Form::Dense(gaussian) => self.inverted(gaussian)?.predict(rows),
             Form::LowRank(gaussian) => {
                 gaussian.predict(rows).map_err(|error| self.names.label(error))
             }
-            Form::Sparse(gaussian) => gaussian.predict(rows).map(convert),
+            Form::Sparse(gaussian) => gaussian.predict(rows),
         }
     }
 
-    /// The same density as a graph. The factors of a low-rank form are one more node, after the
+    /// The same density as a graph. The factors of a low-rank form are one hidden node, after the
     /// variables and joined to each, so the graph is a tree with O(dk) entries.
     pub fn to_graph(&self) -> Result<Model, Error> {
         match &self.form {
@@ -163,7 +161,8 @@ pub(crate) fn star(
     }
     let all = names.iter().map(Into::into).chain((1..=k).map(|j| format!("{prefix}{j}")));
     Model::from_sparse_blocks(compress((0..d + k).map(row)).view(), potential, nodes)?
-        .with_names(Names::new(all)?)
+        .with_names(Names::new(all)?)?
+        .with_hidden(k)
 }
 
 /// The square matrix with these sorted rows of (column, value).

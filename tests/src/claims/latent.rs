@@ -70,7 +70,10 @@ fn embeddings(random: &mut Random) -> f64 {
         FactorAnalysis { rotation: Rotation::Oblimin, ..FactorAnalysis::with_factors(3) };
     let model = analysis.fit(&Data::new(mat(&rows).as_ref())).unwrap().model;
     let new = latent::with_gaps(random, &rows[..4].to_vec(), 3);
-    let (graph, scores) = (model.to_graph().unwrap(), model.embed(mat(&new).as_ref()).unwrap());
+    let (graph, scores) = (
+        model.to_graph().unwrap().with_hidden(0).unwrap(),
+        model.embed(mat(&new).as_ref()).unwrap(),
+    );
     worst(new.iter().zip(scores.row_iter()).map(|(row, scores)| {
         let request = Request { method: Method::BeliefPropagation, ..Request::default() };
         let inference = gauss_bp::infer(&graph.observe(latent::observed(row)).unwrap(), &request);

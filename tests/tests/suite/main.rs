@@ -1,7 +1,7 @@
 //! The libraries against independent oracles.
 
-mod covariances;
 mod conditioning;
+mod covariances;
 mod dense;
 mod exact;
 mod factors;

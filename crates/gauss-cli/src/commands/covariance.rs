@@ -8,12 +8,12 @@ use clap::{Args, ValueEnum};
 use gauss_core::{Names, symmetric};
 use gauss_learn::{Covariance, CovarianceEstimator, Folds, Structure};
 
-use super::{grid, model_file};
-use crate::data_input::{self, DataInput};
+use super::grid;
+use crate::data_input::{self, DataInput, Need};
 use crate::output::Form;
 use crate::report::{self, Report};
 use crate::table_input::TableInput;
-use crate::{display, failure, progress};
+use crate::{display, failure, model_file, pictures, progress};
 
 /// The most variables whose whole matrices are printed as JSON.
 const MOST_PRINTED: usize = 4000;
@@ -70,10 +70,14 @@ impl Estimate {
     pub(crate) fn run(self, report: &mut Report) -> Result<()> {
         let mut structure = self.structure(report.seed())?;
         let files = [self.input.path()].into_iter().chain(self.graph.as_deref());
-        report.expect_outputs(&[Form::Csv, Form::Npy, Form::Model], files)?;
-        let mut input = self.input.read(&self.table, report)?;
+        report.expect_outputs(&[Form::Csv, Form::Npy, Form::Model, Form::Svg], files)?;
+        let need = match structure {
+            Structure::LedoitWolf | Structure::SparseByCrossValidation(_) => Need::Rows,
+            _ => Need::Moments,
+        };
+        let mut input = self.input.read(&self.table, need, report)?;
         if let Some(path) = &self.graph {
-            structure = Structure::Graph(data_input::read_graph(path, &input.names)?);
+            structure = Structure::Graph(data_input::read_graph(path, &input.names, &self.table)?);
         }
         report.finish_reading();
 
@@ -98,6 +102,12 @@ impl Estimate {
             .then(|| estimate.matrix())
             .transpose()?;
         let names = estimate.names().clone();
+        let mut picture = Vec::new();
+        if report.wants(Form::Svg) {
+            pictures::heat_map(&mut picture, "Covariance", &names, &names, |i, j| {
+                estimate.entry(i, j)
+            })?;
+        }
         let density = report.wants(Form::Model).then(|| estimate.into_density()).transpose();
         let density = density.context(
             "a model file needs a positive definite covariance, which --method ledoit-wolf gives",
@@ -106,6 +116,7 @@ impl Estimate {
 
         report.write(|form, out| match (form, &density, &table) {
             (Form::Model, Some(density), _) => model_file::write_covariance(out, density),
+            (Form::Svg, ..) => out.write_all(&picture),
             (_, _, Some(table)) => {
                 grid::write(form, out, &names, &strings(&names), |i, j| table[(j, i)])
             }

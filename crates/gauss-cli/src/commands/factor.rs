@@ -4,16 +4,16 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gauss_core::{Error, Failure, Variable};
+use gauss_core::{Error, Failure, Names, Variable};
 use gauss_learn::{FactorAnalysis, FactorFit, Rotation};
 use serde_json::{Value, json};
 
-use super::{grid, model_file};
-use crate::data_input::{self, DataInput};
+use super::grid;
+use crate::data_input::{self, DataInput, Need};
 use crate::output::Form;
 use crate::report::{self, Report};
 use crate::table_input::TableInput;
-use crate::{display, failure, progress};
+use crate::{display, failure, model_file, pictures, progress};
 
 /// A uniqueness this small suggests too many factors, or too few rows.
 const SUSPICIOUS: f64 = 0.005;
@@ -82,8 +82,9 @@ impl Factor {
                 "choosing the number of factors needs --samples N; or give --factors",
             ));
         }
-        report.expect_outputs(&[Form::Csv, Form::Npy, Form::Model], [self.input.path()])?;
-        let mut input = self.input.read(&self.table, report)?;
+        report
+            .expect_outputs(&[Form::Csv, Form::Npy, Form::Model, Form::Svg], [self.input.path()])?;
+        let mut input = self.input.read(&self.table, Need::Moments, report)?;
         report.finish_reading();
 
         let analysis = self.analysis(report.seed());
@@ -133,6 +134,12 @@ impl Factor {
         }
         report.write(|form, out| match form {
             Form::Model => model_file::write_factors(out, model),
+            Form::Svg => {
+                let factors = Names::new(&columns).map_err(std::io::Error::other)?;
+                pictures::heat_map(out, "Loadings", model.names(), &factors, |i, j| {
+                    loadings[(i, j)]
+                })
+            }
             _ => grid::write(form, out, model.names(), &columns, |i, j| loadings[(i, j)]),
         })
     }

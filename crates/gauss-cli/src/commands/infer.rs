@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::model_input::PosteriorInput;
 use crate::output::{self, Form};
 use crate::report::{self, Report};
-use crate::{display, failure, progress};
+use crate::{display, failure, pictures, progress};
 
 /// The mean and marginal variance of every variable
 #[derive(Args)]
@@ -97,6 +97,8 @@ impl Infer {
         let posterior = model.condition(&evidence)?;
         let inference = gauss_bp::infer(&posterior, &request)
             .map_err(|failure| explain(failure, &request, &posterior))?;
+        let tolerance = request.sweeps.is_none().then_some(request.propagation.stopping.tolerance);
+        let is_propagation = request.method == Method::BeliefPropagation;
         drop(request);
         let likelihood = self.likelihood.then(|| model.log_marginal_likelihood(&evidence));
         let likelihood = likelihood.transpose().context("--likelihood")?;
@@ -132,6 +134,9 @@ impl Infer {
                 |i| Cell::Text(names.get(i)),
                 |i, column| columns[column].1[i],
             ),
+            Form::Svg if is_propagation => {
+                pictures::residuals(out, "Belief propagation", &inference.residuals, tolerance)
+            }
             _ => output::plain_model(form, out, &*writable(&posterior).map_err(io::Error::other)?),
         })
     }

@@ -95,7 +95,8 @@ impl Inspect {
 fn describe(report: &mut Report, model: &Model) {
     let graph = model.graph();
     let (components, is_forest) = (graph.spanning_forest().component_count(), graph.is_forest());
-    report.set("variables", model.variable_count());
+    report.set("variables", model.visible_count());
+    report.set("hidden_variables", model.variable_count() - model.visible_count());
     report.set("nodes", graph.node_count());
     report.set("edge_count", graph.edge_count());
     report.set("components", components);

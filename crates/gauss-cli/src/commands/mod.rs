@@ -1,14 +1,13 @@
 //! One module per command. Each reads its files, makes one library call, and reports.
 
+mod completions;
 mod covariance;
 mod factor;
 mod grid;
-mod completions;
 mod hmm;
 mod infer;
 mod inspect;
 mod learn;
-pub(crate) mod model_file;
 mod paired;
 mod regress;
 mod rows;

@@ -1,6 +1,5 @@
 //! `gauss regress`.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -9,11 +8,11 @@ use gauss_core::{Names, Variable};
 use gauss_io::{Table, TableReader};
 use gauss_learn::{Data, Missing, Noise, RegressionFit, Ridge};
 
-use super::{grid, model_file, paired};
+use super::{grid, paired};
 use crate::output::Form;
 use crate::report::{self, Report};
 use crate::table_input::{self, TableInput};
-use crate::{display, failure, progress};
+use crate::{display, failure, model_file, pictures, progress};
 
 /// Predict several outputs from any number of inputs, by ridge regression or least squares
 #[derive(Args)]
@@ -75,7 +74,7 @@ impl Regress {
     pub(crate) fn run(self, report: &mut Report) -> Result<()> {
         let files = [Some(&self.x), self.y.as_ref(), self.groups.as_ref()];
         report.expect_outputs(
-            &[Form::Csv, Form::Npy, Form::Model],
+            &[Form::Csv, Form::Npy, Form::Model, Form::Svg],
             files.into_iter().flatten().map(PathBuf::as_path),
         )?;
         let (x, y) = self.read(report)?;
@@ -121,6 +120,9 @@ impl Regress {
         }));
         report.write(|form, out| match form {
             Form::Model => model_file::write_regression(out, model),
+            Form::Svg => {
+                pictures::heat_map(out, "Coefficients", model.outputs(), model.inputs(), value)
+            }
             // An array has no names, so it holds the coefficients alone.
             Form::Npy => grid::write(form, out, model.outputs(), &columns[..p], value),
             _ => grid::write(form, out, model.outputs(), &columns, value),
@@ -176,13 +178,9 @@ impl Regress {
 
     fn read_groups(&self, rows: usize, report: &mut Report) -> Result<Option<Vec<usize>>> {
         let Some(path) = &self.groups else { return Ok(None) };
-        let labels = gauss_io::read_vector(path, rows)?.values;
-        let mut numbers = HashMap::new();
-        let groups = Vec::from_iter(labels.iter().map(|label| {
-            let next = numbers.len();
-            *numbers.entry(label.to_bits()).or_insert(next)
-        }));
-        report.say(format!("Read {}: {}.", path.display(), display::count(numbers.len(), "group")));
+        let groups = gauss_io::read_groups(path, rows, &self.table.side_options())?;
+        let count = groups.iter().max().map_or(0, |last| last + 1);
+        report.say(format!("Read {}: {}.", path.display(), display::count(count, "group")));
         Ok(Some(groups))
     }
 

@@ -9,7 +9,7 @@ use gauss_core::Variable;
 use gauss_graph::sprs::CsMat;
 use gauss_graph::{Constraints, Evidence, Measurements, Model};
 
-use super::{ModelInput, read_in_order, read_matrix};
+use super::{ModelInput, read_matrix};
 use crate::display;
 use crate::report::Report;
 
@@ -86,7 +86,8 @@ impl PosteriorInput {
         };
         let mut per_row = |path: &Path, option: &str| {
             let rows = display::count(design.rows(), "row");
-            read_in_order(path, design.rows(), report)
+            self.prior
+                .read_in_order(path, design.rows(), report)
                 .with_context(|| format!("{option}, for the {rows} of --design"))
         };
         let measured = per_row(measured, "--measured")?;
@@ -102,9 +103,13 @@ impl PosteriorInput {
             return Ok(None);
         };
         let matrix = read_matrix(matrix)?;
-        let equals = read_in_order(equals, matrix.rows(), report).with_context(|| {
-            format!("--equals, for the {} of --constraint", display::count(matrix.rows(), "row"))
-        })?;
+        let equals =
+            self.prior.read_in_order(equals, matrix.rows(), report).with_context(|| {
+                format!(
+                    "--equals, for the {} of --constraint",
+                    display::count(matrix.rows(), "row")
+                )
+            })?;
         Ok(Some(Constraints::new(matrix.view(), &equals)?))
     }
 

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use gauss_graph::sprs::CsMat;
-use gauss_graph::{Model, Offsets, StoredModel};
-use gauss_io::{MatrixMarket, ModelFile, has_extension};
+use gauss_graph::{Model, Offsets};
+use gauss_io::{MatrixMarket, TableOptions, has_extension};
 
 pub(crate) use evidence::PosteriorInput;
 
 use crate::report::Report;
-use crate::{display, failure};
+use crate::{display, failure, model_file};
 
 #[derive(Args)]
 pub(crate) struct ModelInput {
@@ -33,6 +33,9 @@ pub(crate) struct ModelInput {
     /// Condition on the values in a table with the columns name,value
     #[arg(long, value_name = "FILE")]
     observe_file: Option<PathBuf>,
+    /// The encoding of any tables, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
 }
 
 fn observation(text: &str) -> Result<(String, f64), &'static str> {
@@ -43,30 +46,29 @@ fn observation(text: &str) -> Result<(String, f64), &'static str> {
     ))
 }
 
-/// The contents of a model file.
-pub(crate) fn read_stored(path: &Path) -> Result<StoredModel> {
-    Ok(ModelFile::read(path)?.into_model(StoredModel::FORMAT, StoredModel::VERSION)?)
-}
-
 fn read_matrix(path: &Path) -> Result<CsMat<f64>> {
     MatrixMarket::read(path)?.to_sparse().with_context(|| path.display().to_string())
 }
 
-/// The entries of a vector, which any labels must not contradict: reordering would be a guess.
-fn read_in_order(path: &Path, length: usize, report: &mut Report) -> Result<Vec<f64>> {
-    let table = gauss_io::read_vector(path, length)?;
-    let numbers: Option<Vec<usize>> =
-        table.labels.iter().flatten().map(|label| label.parse().ok()).collect();
-    ensure!(
-        numbers.is_none_or(|numbers| numbers.is_sorted()),
-        "{}: its labels are numbers that are out of order; sort it, or remove them to keep its order",
-        path.display()
-    );
-    report.note(path, &table.notes);
-    Ok(table.values)
-}
-
 impl ModelInput {
+    fn table_options(&self) -> TableOptions {
+        TableOptions { encoding: self.encoding.clone(), ..TableOptions::default() }
+    }
+
+    /// The entries of a vector, which any labels must not contradict: reordering would be a guess.
+    fn read_in_order(&self, path: &Path, length: usize, report: &mut Report) -> Result<Vec<f64>> {
+        let table = gauss_io::read_vector(path, length, &self.table_options())?;
+        let numbers: Option<Vec<usize>> =
+            table.labels.iter().flatten().map(|label| label.parse().ok()).collect();
+        ensure!(
+            numbers.is_none_or(|numbers| numbers.is_sorted()),
+            "{}: its labels are numbers that are out of order; sort it, or remove them to keep its order",
+            path.display()
+        );
+        report.note(path, &table.notes);
+        Ok(table.values)
+    }
+
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         [self.model.as_ref(), self.potential.as_ref(), self.observe_file.as_ref()]
             .into_iter()
@@ -87,8 +89,7 @@ impl ModelInput {
                     "--potential is for a precision matrix; a model file holds its own",
                 ));
             }
-            let (model, hidden) = (read_stored(path)?.to_model().with_context(in_file)?, 0);
-            return self.with_blocks(model.with_hidden(hidden)?);
+            return self.with_blocks(model_file::read(path)?.into_graph().with_context(in_file)?);
         }
         let precision = read_matrix(path)?;
         let n = precision.rows();
@@ -100,7 +101,7 @@ impl ModelInput {
 
     fn with_potential(&self, model: Model, report: &mut Report) -> Result<Model> {
         let Some(path) = &self.potential else { return Ok(model) };
-        let potential = read_in_order(path, model.variable_count(), report)?;
+        let potential = self.read_in_order(path, model.variable_count(), report)?;
         Ok(model.with_potential(potential)?)
     }
 
@@ -131,7 +132,8 @@ impl ModelInput {
         let mut observations: Vec<_> =
             visible.find_all(&names).context("--observe")?.into_iter().zip(values).collect();
         if let Some(path) = &self.observe_file {
-            let rows = gauss_io::read_named_cells(path, &["name"], &["value"])?;
+            let rows =
+                gauss_io::read_named_cells(path, &["name"], &["value"], &self.table_options())?;
             let variables = find_listed(&visible, path, &rows, 0)?;
             observations.extend(variables.into_iter().zip(rows.iter().map(|row| row.numbers[0])));
         }
@@ -150,6 +152,9 @@ impl ModelInput {
                 line += &format!(" in {}", display::count(graph.node_count(), "node"));
             }
             line += &format!(", {}", display::count(graph.edge_count(), "edge"));
+        } else {
+            let hidden = model.variable_count() - model.visible_count();
+            line += &format!(" and {}", display::count(hidden, "hidden factor"));
         }
         line + &if observed > 0 { format!(", {observed} observed.") } else { ".".into() }
     }

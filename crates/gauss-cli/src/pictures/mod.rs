@@ -5,12 +5,10 @@
 
 mod axes;
 mod colour;
-#[cfg_attr(not(test), expect(dead_code, reason = "for the commands that give a matrix"))]
 mod heat_map;
 mod labels;
 mod layout;
 mod network;
-#[cfg_attr(not(test), expect(dead_code, reason = "for the commands that iterate"))]
 mod residuals;
 mod selection;
 mod series;
@@ -20,10 +18,9 @@ mod tests;
 mod tree;
 mod view;
 
-#[cfg_attr(not(test), expect(unused_imports))]
-pub(crate) use {heat_map::heat_map, residuals::residuals};
-
+pub(crate) use heat_map::heat_map;
 pub(crate) use network::network;
+pub(crate) use residuals::residuals;
 pub(crate) use selection::SelectionPath;
 pub(crate) use series::{MAX_PANELS, Panel, Timeline, series};
 pub(crate) use tree::computation_tree;

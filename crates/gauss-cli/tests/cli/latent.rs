@@ -13,20 +13,28 @@ fn desk(files: &[(&str, &str)]) -> Desk {
 }
 
 fn numbers(value: &Value) -> Vec<f64> {
-    value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |items| items.iter().flat_map(numbers).collect())
+    value.as_array().map_or_else(
+        || vec![value.as_f64().unwrap()],
+        |items| items.iter().flat_map(numbers).collect(),
+    )
 }
 
 #[track_caller]
 fn assert_close(found: &Value, expected: &Value) {
     let (a, b) = (numbers(found), numbers(expected));
-    let is_close = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= 1e-8 * (1.0 + b.abs()));
+    let is_close = a.len() == b.len()
+        && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= 1e-8 * (1.0 + b.abs()));
     assert!(is_close, "{found} is not {expected}");
 }
 
 #[test]
 fn infer_agrees_with_predict_and_score_on_every_kind_of_model() {
     let wide = "mechanics,vectors,algebra,analysis,statistics\n77,82,67,67,81\n63,78,80,70,81\n30,44,35,61,20\n";
-    let desk = desk(&[("seen.csv", "algebra\n70\n"), ("wide.csv", wide), ("edges.csv", "from,to\nalgebra,analysis\n")]);
+    let desk = desk(&[
+        ("seen.csv", "algebra\n70\n"),
+        ("wide.csv", wide),
+        ("edges.csv", "from,to\nalgebra,analysis\n"),
+    ]);
     for fit in [
         "factor marks.csv --factors 2 --rotation oblimin",
         "factor marks.csv --factors 0",
@@ -35,7 +43,10 @@ fn infer_agrees_with_predict_and_score_on_every_kind_of_model() {
         "covariance marks.csv --graph edges.csv",
     ] {
         desk.json(&format!("{fit} -o model.json"));
-        let (inferred, predicted) = (desk.json("infer model.json --observe algebra=70"), desk.json("predict model.json seen.csv"));
+        let (inferred, predicted) = (
+            desk.json("infer model.json --observe algebra=70"),
+            desk.json("predict model.json seen.csv"),
+        );
         for key in ["mean", "variance"] {
             assert_close(&inferred[key], &predicted[key]);
         }
@@ -44,7 +55,11 @@ fn infer_agrees_with_predict_and_score_on_every_kind_of_model() {
         // The density at the mean gives log det J.
         let prior = desk.json("infer model.json");
         let mean = Vec::from_iter(numbers(&prior["mean"]).iter().map(f64::to_string)).join(",");
-        std::fs::write(desk.path("mean.csv"), format!("{}\n{mean}\n", wide.lines().next().unwrap())).unwrap();
+        std::fs::write(
+            desk.path("mean.csv"),
+            format!("{}\n{mean}\n", wide.lines().next().unwrap()),
+        )
+        .unwrap();
         let peak = desk.json("score model.json mean.csv")["log_likelihood"].as_f64().unwrap();
         assert_close(&prior["log_det"], &(2.0 * peak + 5.0 * std::f64::consts::TAU.ln()).into());
         assert_eq!(desk.json("inspect model.json")["positive_definite"], true);
@@ -56,7 +71,8 @@ fn infer_agrees_with_predict_and_score_on_every_kind_of_model() {
 fn a_written_covariance_reads_back() {
     let desk = desk(&[]);
     desk.json("covariance marks.csv -o s.csv");
-    let (from_rows, from_matrix) = (desk.json("factor marks.csv"), desk.json("factor s.csv --from-covariance --samples 88"));
+    let (from_rows, from_matrix) =
+        (desk.json("factor marks.csv"), desk.json("factor s.csv --from-covariance --samples 88"));
     assert_close(&from_matrix["log_likelihood"], &from_rows["log_likelihood"]);
 }
 
@@ -64,18 +80,31 @@ fn a_written_covariance_reads_back() {
 fn one_table_can_hold_the_inputs_and_the_outputs() {
     let desk = desk(&[]);
     let apart = desk.json("regress marks.csv marks.csv --exclude vectors --outputs vectors");
-    assert_close(&desk.json("regress marks.csv --outputs Vectors")["coefficients"], &apart["coefficients"]);
+    assert_close(
+        &desk.json("regress marks.csv --outputs Vectors")["coefficients"],
+        &apart["coefficients"],
+    );
     desk.json("regress marks.csv --outputs vectors -o model.json");
-    let scores = ["marks.csv", "marks.csv marks.csv"].map(|tables| desk.json(&format!("score model.json {tables}")));
+    let scores = ["marks.csv", "marks.csv marks.csv"]
+        .map(|tables| desk.json(&format!("score model.json {tables}")));
     assert_close(&scores[0]["log_likelihood"], &scores[1]["log_likelihood"]);
 }
 
 #[test]
 fn groups_may_be_words_or_numbers() {
-    let labels = |label: fn(usize) -> String| Vec::from_iter((0..20).map(|i| label(i % 4))).join("\n");
-    let (words, digits) = (labels(|group| format!("run {group}")), labels(|group| group.to_string()));
-    let desk = desk(&[("words.csv", &format!("run\n{words}\n")), ("bare.csv", &words), ("digits.csv", &digits), ("short.csv", "run\na\nb\n")]);
-    let errors = |file: &str| desk.json(&format!("regress exercises.csv body.csv --groups {file}"))["cv_error"].clone();
+    let labels =
+        |label: fn(usize) -> String| Vec::from_iter((0..20).map(|i| label(i % 4))).join("\n");
+    let (words, digits) =
+        (labels(|group| format!("run {group}")), labels(|group| group.to_string()));
+    let desk = desk(&[
+        ("words.csv", &format!("run\n{words}\n")),
+        ("bare.csv", &words),
+        ("digits.csv", &digits),
+        ("short.csv", "run\na\nb\n"),
+    ]);
+    let errors = |file: &str| {
+        desk.json(&format!("regress exercises.csv body.csv --groups {file}"))["cv_error"].clone()
+    };
     assert_close(&errors("words.csv"), &errors("digits.csv"));
     assert_close(&errors("bare.csv"), &errors("digits.csv"));
     desk.fails("regress exercises.csv body.csv --groups short.csv", 1, "short.csv");

@@ -3,6 +3,7 @@
 mod cases;
 mod conditioning;
 mod files;
+mod latent;
 mod learning;
 mod manual;
 mod pictures;

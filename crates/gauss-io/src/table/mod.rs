@@ -8,6 +8,7 @@ mod array_rows;
 mod cells;
 mod columns;
 mod delimiter;
+mod groups;
 mod header;
 mod labels;
 mod lines;
@@ -21,7 +22,8 @@ mod text_rows;
 mod workbook;
 mod writer;
 
-pub use named_cells::{NamedCells, read_named_cells, read_named_cells_with};
+pub use groups::read_groups;
+pub use named_cells::{NamedCells, read_named_cells};
 pub use reader::TableReader;
 pub use writer::{Cell, write_csv};
 

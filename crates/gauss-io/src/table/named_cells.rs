@@ -31,16 +31,9 @@ pub struct NamedCells {
 
 /// Reads the columns with the given headings, in any order and case, and ignores any others. A
 /// table of just that many columns may lack the header, and then has the names first.
+///
+/// Of the `options`, it uses `encoding`, `delimiter` and `sheet`.
 pub fn read_named_cells(
-    path: &Path,
-    names: &[&str],
-    numbers: &[&str],
-) -> Result<Vec<NamedCells>, Error> {
-    read_named_cells_with(path, names, numbers, &TableOptions::default())
-}
-
-/// As [`read_named_cells`], with the `encoding`, `delimiter` and `sheet` of the options.
-pub fn read_named_cells_with(
     path: &Path,
     names: &[&str],
     numbers: &[&str],

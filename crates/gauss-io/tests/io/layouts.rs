@@ -95,10 +95,49 @@ fn small_tables_are_as_forgiving_as_large_ones() {
         ",0\na,1.5\nb,2\n",
         "\"name\" \"value\"\n\"1\" \"a\" 1.5\n\"2\" \"b\" 2\n",
     ] {
-        let rows = read_named_cells(&crate::saved(".csv", text), &["name"], &["value"]).unwrap();
+        let rows = read_named_cells(
+            &crate::saved(".csv", text),
+            &["name"],
+            &["value"],
+            &TableOptions::default(),
+        )
+        .unwrap();
         let found = Vec::from_iter(rows.iter().map(|row| (row.names[0].as_str(), row.numbers[0])));
         assert_eq!(found, [("a", 1.5), ("b", 2.0)], "{text}");
     }
-    let misspelt = read_named_cells(&crate::saved(".csv", "from,too\na,b\n"), &["from", "to"], &[]);
+    let misspelt = read_named_cells(
+        &crate::saved(".csv", "from,too\na,b\n"),
+        &["from", "to"],
+        &[],
+        &TableOptions::default(),
+    );
     assert!(misspelt.unwrap_err().message.contains("from,to"));
+}
+
+#[test]
+fn groups_are_words_or_numbers_with_or_without_a_header() {
+    let read = |text: &str| {
+        gauss_io::read_groups(&crate::saved(".csv", text), 4, &TableOptions::default())
+            .map_err(|error| error.to_string())
+    };
+    for text in [
+        "a\na\nb\nb\n",
+        "run\nleft hand\nleft hand\nright hand\nright hand\n",
+        "1\n1.0\n2\n2\n",
+        "0\n0\n0\n1\n1\n",
+        "7,7,3,3\n",
+        ",run\n0,a\n1,a\n2,b\n3,b\n",
+        "\"x\"\n\"1\" \"a\"\n\"2\" \"a\"\n\"3\" \"b\"\n\"4\" \"b\"\n",
+        "scan;Group\n1;a\n2;a\n3;b\n4;b\n",
+    ] {
+        assert_eq!(read(text), Ok(vec![0, 0, 1, 1]), "{text}");
+    }
+    for (text, message) in [
+        ("run\n1\n1\n2\n", "3 labels under what looks like the header run"),
+        ("a\na\nb\nb\nb\n", "5 labels, but there are 4 rows"),
+        ("a\na\nNA\nb\n", "line 3: the group is missing"),
+        ("scan,run\n1,a\n2,a\n3,b\n4,b\n", "call the one to use group"),
+    ] {
+        assert!(read(text).unwrap_err().contains(message), "{text}");
+    }
 }

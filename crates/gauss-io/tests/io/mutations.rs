@@ -123,7 +123,7 @@ proptest! {
 
     #[test]
     fn small_tables(bytes in mutated(TABLES)) {
-        let rows = read_named_cells(&crate::saved(".csv", bytes), &["name"], &["value"]);
+        let rows = read_named_cells(&crate::saved(".csv", bytes), &["name"], &["value"], &TableOptions::default());
         prop_assert!(rows.iter().flatten().all(|row| row.numbers[0].is_finite()));
     }
 

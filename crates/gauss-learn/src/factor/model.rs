@@ -87,8 +87,8 @@ impl FactorModel {
         }
     }
 
-    /// The joint model of the variables and then the factors, which are one node joined to each
-    /// variable. It is a tree with O(dk) entries.
+    /// The joint model of the variables and then the factors, which are one hidden node joined to
+    /// each variable. It is a tree with O(dk) entries. `with_hidden(0)` shows the factors too.
     pub fn to_graph(&self) -> Result<Model, Error> {
         density::star(&self.names, &self.gaussian, self.loadings(), self.root.inverse())
     }

@@ -33,7 +33,7 @@ pub(crate) use solution::Solution;
 /// Solves one set of moments under any number of penalties.
 pub(crate) struct Solver<'a> {
     options: &'a GraphicalLasso,
-    moments: &'a Moments,
+    pub(crate) moments: &'a Moments,
     screen: Screen,
     /// The loss on the scale that is solved, less that on the correlation scale.
     loss_of_units: f64,
@@ -53,6 +53,13 @@ impl<'a> Solver<'a> {
         let loss_of_units =
             screen::units(options.raw_scale, moments).iter().map(|unit| 2.0 * unit.ln()).sum();
         Ok(Self { options, moments, screen: Screen::default(), loss_of_units })
+    }
+
+    /// The most variables that the graph at `penalty` joins.
+    pub(crate) fn largest_component(&mut self, penalty: f64) -> usize {
+        let rule = Rule::Uniform(penalty);
+        let components = self.screen.components(self.options.raw_scale, self.moments, &rule, true);
+        components.iter().map(Vec::len).max().unwrap_or(0)
     }
 
     /// A certified solution, started from `warm` where that covers the variables.

@@ -47,6 +47,11 @@ impl Accumulator {
         }
     }
 
+    /// The number of rows so far.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Adds rows of finite numbers, in parallel, in O(p²) each. After an error nothing is added.
     pub fn push(&mut self, rows: MatRef<f64>) -> Result<(), Error> {
         let p = self.dimension()?;

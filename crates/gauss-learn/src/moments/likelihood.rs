@@ -1,8 +1,8 @@
 //! The maximum-likelihood mean and covariance of a table with missing cells, by EM.
 
 use gauss_core::faer::Mat;
+use gauss_core::rows::missing_patterns;
 use gauss_core::{Cholesky, Error, dense, parallel, vector};
-use gauss_graph::missing_patterns;
 
 use super::{Moments, Standardized};
 

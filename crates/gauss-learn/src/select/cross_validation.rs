@@ -20,6 +20,9 @@ impl GraphicalLasso {
         let (mut selection, penalties) = (Selection::new(), self.penalties(&moments));
         for (step, &penalty) in penalties.iter().enumerate() {
             self.progress.report("penalties", step, penalties.len());
+            if states.iter_mut().any(|(solver, _)| selection.ends_before(solver, penalty)) {
+                break;
+            }
             let results = parallel::map(
                 states.iter_mut().zip(&splits),
                 |((solver, last), (training, held_out))| {

@@ -56,6 +56,9 @@ impl<'a> Ebic<'a> {
         let mut best = (graph.clone(), Solution::default());
         for (step, &penalty) in self.penalties.iter().enumerate() {
             self.options.progress.report("penalties", step, self.penalties.len());
+            if selection.ends_before(&mut solver, penalty) {
+                break;
+            }
             let mut advance = || -> Result<Option<PathPoint>, Failure> {
                 penalized = solver.solve(&Rule::Uniform(penalty), &penalized)?;
                 if std::mem::replace(&mut graph, penalized.graph(p)) == graph {
@@ -118,7 +121,10 @@ impl<'a> Ebic<'a> {
                 (Solution::default(), Solution::default(), Selection::new());
             let outcome = Solver::new(self.options, self.moments).map_err(Failure::from).and_then(
                 |mut solver| {
-                    penalties.iter().try_for_each(|&penalty| {
+                    for &penalty in penalties {
+                        if segment.ends_before(&mut solver, penalty) {
+                            break;
+                        }
                         self.options.progress.report(
                             "penalties",
                             done.fetch_add(1, Ordering::Relaxed),
@@ -133,14 +139,15 @@ impl<'a> Ebic<'a> {
                         )) {
                             best.clone_from(&last);
                         }
-                        Ok(())
-                    })
+                    }
+                    Ok(())
                 },
             );
-            (segment.path, best, outcome)
+            (segment, best, outcome)
         });
         let (mut selection, mut best) = (Selection::new(), Solution::default());
-        for (path, best_of_segment, outcome) in segments {
+        for (Selection { path, end, .. }, best_of_segment, outcome) in segments {
+            selection.end = end;
             if path.into_iter().filter(|&point| selection.consider(point)).count() > 0 {
                 best = best_of_segment;
             }

@@ -13,10 +13,13 @@ pub(crate) use ebic::Ebic;
 pub(crate) use edge_count::by_edge_count;
 pub use folds::Folds;
 
+use crate::lasso::Solver;
 use crate::{Failure, Fit};
 
 /// A path ends after this many candidates in a row bring no gain.
 const PATIENCE: usize = 15;
+/// See [`PathEnd::TooLarge`].
+const LARGEST_COMPONENT: usize = 4096;
 
 /// The candidates that were scored, and which one won.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +56,9 @@ pub enum PathEnd {
     NoSolution(Error),
     /// The solver did not converge on the next candidate, by when the score had turned worse.
     NotConverged,
+    /// The next candidate would join this many variables in one component. With more variables than
+    /// rows, a path does not go past 4,096, where each candidate takes minutes and gigabytes.
+    TooLarge(usize),
 }
 
 impl Selection {
@@ -88,6 +94,19 @@ impl Selection {
     fn has_stalled(&self, margin: f64) -> bool {
         self.path.len() > self.chosen + PATIENCE
             && matches!(self.path[..], [.., before, last] if last.score >= before.score - margin)
+    }
+
+    /// Ends the path if the graph at `penalty` is too large to try, and returns whether it did.
+    fn ends_before(&mut self, solver: &mut Solver, penalty: f64) -> bool {
+        let (p, n) = (solver.moments.dimension(), solver.moments.samples().unwrap_or(usize::MAX));
+        if p <= LARGEST_COMPONENT || p < n || self.path.is_empty() {
+            return false;
+        }
+        let size = solver.largest_component(penalty);
+        if size > LARGEST_COMPONENT {
+            self.end = PathEnd::TooLarge(size);
+        }
+        size > LARGEST_COMPONENT
     }
 
     /// Ends the path at a candidate that could not be fitted. That is an error where it would leave

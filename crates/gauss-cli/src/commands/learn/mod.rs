@@ -11,12 +11,12 @@ use gauss_core::{Error, Names, dense};
 use gauss_io::TableOptions;
 use gauss_learn::{Failure, Folds, GraphicalLasso, Penalty};
 
-use crate::data_input::DataInput;
+use crate::data_input::{self, DataInput, Need};
 use crate::output::{self, Form};
 use crate::pictures::{self, SelectionPath};
 use crate::report::Report;
 use crate::table_input::{self, TableInput};
-use crate::{failure, model_input, progress};
+use crate::{failure, progress};
 
 /// Learn which variables depend directly on which, by the graphical lasso
 #[derive(Args)]
@@ -86,8 +86,13 @@ impl Learn {
         let files =
             [Some(self.input.path()), self.graph.as_deref(), self.penalty.as_ref().map(Path::new)];
         report.expect_outputs(&Form::ALL, files.into_iter().flatten())?;
-        let mut input = self.input.read(&self.table, report)?;
-        let graph = self.graph.as_deref().map(|path| read_graph(path, &input.names, &self.table));
+        let resamples = self.bootstrap.is_some() || self.selection() == Some(Select::Cv);
+        let need = if resamples { Need::Rows } else { Need::Moments };
+        let mut input = self.input.read(&self.table, need, report)?;
+        let graph = self
+            .graph
+            .as_deref()
+            .map(|path| data_input::read_graph(path, &input.names, &self.table));
         let (graph, lasso) = (graph.transpose()?, self.lasso(&input.names, report)?);
         report.finish_reading();
 
@@ -230,10 +235,4 @@ fn read_penalties(
         .find_all(&Vec::from_iter(names.iter()))
         .with_context(|| path.display().to_string())?;
     Ok(Penalty::Matrix(dense::submatrix(matrix.as_ref(), &order, &order)))
-}
-
-fn read_graph(path: &Path, names: &Names, table: &TableInput) -> Result<Vec<(usize, usize)>> {
-    let rows = gauss_io::read_named_cells_with(path, &["from", "to"], &[], &table.side_options())?;
-    let end = |column| model_input::find_listed(names, path, &rows, column);
-    Ok(end(0)?.into_iter().zip(end(1)?).collect())
 }

@@ -4,12 +4,12 @@ use anyhow::{Context, Result};
 use gauss_core::faer::Mat;
 use gauss_core::symmetric;
 use gauss_io::Network;
-use gauss_learn::{Deviance, Fit, PathEnd, Selection, Stability};
+use gauss_learn::{Fit, PathEnd, Selection, Stability};
 use serde_json::{Map, Value, json};
 
 use super::{Learn, Select};
-use crate::display;
 use crate::report::{self, Report};
+use crate::{data_input, display};
 
 impl Learn {
     pub(super) fn describe(
@@ -56,7 +56,9 @@ impl Learn {
         report.set("objective", fit.objective);
         report.set("kkt", fit.kkt);
         report.set("duality_gap", fit.duality_gap);
-        fit.deviance.iter().for_each(|deviance| describe_deviance(report, deviance));
+        if let Some(test) = fit.deviance {
+            data_input::describe_test(report, "deviance", "Its deviance is", test);
+        }
         let p = fit.model().variable_count();
         let is_complete = 2 * fit.edge_count() == p * (p - 1);
         fit.selection
@@ -113,29 +115,16 @@ impl Learn {
             };
             report.warn(format!("the choice is at the path's last penalty{cause}"));
         }
-        if selection.end == PathEnd::NotConverged {
-            report.warn(format!(
-                "the path stopped after {} candidates, because the next did not converge",
-                selection.path.len()
-            ));
-        }
+        let next = match selection.end {
+            PathEnd::NotConverged => "did not converge".into(),
+            PathEnd::TooLarge(size) => {
+                format!("would join {size} variables, which only --penalty attempts")
+            }
+            _ => return,
+        };
+        let count = display::count(selection.path.len(), "candidate");
+        report.warn(format!("the path stopped after {count}, because the next {next}"));
     }
-}
-
-fn describe_deviance(
-    report: &mut Report,
-    &Deviance { statistic, degrees_of_freedom, p_value }: &Deviance,
-) {
-    report.set("deviance", statistic);
-    report.set("df", degrees_of_freedom);
-    p_value.into_iter().for_each(|p_value| report.set("p_value", p_value));
-    let test =
-        p_value.map(|p_value| format!(", p = {}", display::number(p_value))).unwrap_or_default();
-    report.say(format!(
-        "Its deviance is {} on {} of freedom{test}.",
-        display::number(statistic),
-        display::count(degrees_of_freedom, "degree")
-    ));
 }
 
 /// All edges for the JSON, and the strongest for the screen.

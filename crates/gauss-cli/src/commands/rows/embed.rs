@@ -5,8 +5,8 @@ use clap::Args;
 
 use super::table::NewRows;
 use crate::commands::factor::factor_names;
-use crate::commands::model_file::Loaded;
 use crate::display;
+use crate::model_file::Loaded;
 use crate::report::{self, Report};
 
 /// Factor scores: the mean of a factor model's factors, given each row

@@ -6,8 +6,8 @@ use gauss_core::Names;
 use gauss_core::rows::Prediction;
 
 use super::table::{Aligned, NewRows};
-use crate::commands::model_file::Loaded;
 use crate::display;
+use crate::model_file::Loaded;
 use crate::report::{self, Report};
 
 /// The cells and columns that a table lacks, given the rest of their row; or a regression's outputs

@@ -8,8 +8,8 @@ use gauss_core::Names;
 use gauss_learn::Regression;
 
 use super::table::{Aligned, NewRows};
-use crate::commands::model_file::Loaded;
 use crate::commands::paired;
+use crate::model_file::Loaded;
 use crate::report::Report;
 use crate::{display, failure};
 

@@ -9,8 +9,8 @@ use gauss_core::faer::{Mat, MatRef};
 use gauss_core::{Names, Variable};
 use gauss_io::{Cell, Table, TableReader};
 
-use crate::commands::model_file::{self, Loaded};
 use crate::display;
+use crate::model_file::{self, Loaded};
 use crate::output::{self, Form};
 use crate::report::Report;
 use crate::table_input::{self, TableInput};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use gauss_graph::StoredModel;
+use gauss_graph::{Model, StoredModel};
 use gauss_io::ModelFile;
 use gauss_learn::{
     Density, FactorModel, Regression, StoredDensity, StoredFactorModel, StoredRegression,
@@ -19,7 +19,7 @@ pub(crate) enum Loaded {
 
 pub(crate) fn read(path: &Path) -> Result<Loaded> {
     let file = ModelFile::read(path)?;
-    let format = peek(path);
+    let format = file.format().map(str::to_owned);
     let loaded = match format.as_deref() {
         Some(format @ StoredFactorModel::FORMAT) => file
             .into_model::<StoredFactorModel>(format, StoredFactorModel::VERSION)?
@@ -38,17 +38,16 @@ pub(crate) fn read(path: &Path) -> Result<Loaded> {
     loaded.with_context(|| path.display().to_string())
 }
 
-fn peek(path: &Path) -> Option<String> {
-    #[derive(serde::Deserialize)]
-    struct Envelope {
-        format: String,
-    }
-    serde_json::from_reader::<_, Envelope>(io::BufReader::new(std::fs::File::open(path).ok()?))
-        .ok()
-        .map(|envelope| envelope.format)
-}
-
 impl Loaded {
+    /// The model as a graph, in which any factors are one hidden node.
+    pub(crate) fn into_graph(self) -> Result<Model> {
+        Ok(match self {
+            Self::Graph(stored) => stored.to_model()?,
+            Self::Factors(model) => model.to_graph()?,
+            other => other.into_density()?.to_graph()?,
+        })
+    }
+
     /// The distribution of the model's variables.
     pub(crate) fn into_density(self) -> Result<Density> {
         Ok(match self {
@@ -62,7 +61,7 @@ impl Loaded {
     }
 }
 
-pub(super) fn write_factors(out: &mut dyn Write, model: &FactorModel) -> io::Result<()> {
+pub(crate) fn write_factors(out: &mut dyn Write, model: &FactorModel) -> io::Result<()> {
     gauss_io::write_model(
         out,
         StoredFactorModel::FORMAT,
@@ -71,7 +70,7 @@ pub(super) fn write_factors(out: &mut dyn Write, model: &FactorModel) -> io::Res
     )
 }
 
-pub(super) fn write_covariance(out: &mut dyn Write, density: &Density) -> io::Result<()> {
+pub(crate) fn write_covariance(out: &mut dyn Write, density: &Density) -> io::Result<()> {
     gauss_io::write_model(
         out,
         StoredDensity::FORMAT,
@@ -80,7 +79,7 @@ pub(super) fn write_covariance(out: &mut dyn Write, density: &Density) -> io::Re
     )
 }
 
-pub(super) fn write_regression(out: &mut dyn Write, model: &Regression) -> io::Result<()> {
+pub(crate) fn write_regression(out: &mut dyn Write, model: &Regression) -> io::Result<()> {
     gauss_io::write_model(
         out,
         StoredRegression::FORMAT,
