@@ -26,7 +26,7 @@ impl Peer {
             Self::Python => (
                 "python",
                 "bin/python",
-                &["numpy", "scipy", "scikit-learn", "statsmodels", "dynamax"],
+                &["numpy", "scipy", "scikit-learn", "statsmodels", "dynamax", "pandas"],
             ),
             Self::Crates => {
                 let mut cargo = Command::new(env!("CARGO"));

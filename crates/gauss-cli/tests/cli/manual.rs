@@ -12,7 +12,7 @@ fn the_commands_in_the_docs_print_what_is_shown() {
     let manual =
         std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut commands = 0;
-    for page in manual.chain([repository().join("README.md")]) {
+    for page in manual.filter(|path| path.is_file()).chain([repository().join("README.md")]) {
         let (text, desk) = (std::fs::read_to_string(&page).unwrap(), Desk::with(&[]));
         copy(&repository().join("examples"), &desk.path("examples"));
         for block in text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap())

@@ -1,6 +1,6 @@
 //! A list that puts each row of another table in a group.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::lines::Lines;
@@ -28,23 +28,28 @@ pub fn read_groups(path: &Path, rows: usize, options: &TableOptions) -> Result<V
     Ok(labels.into_iter().map(number).collect())
 }
 
-/// The line and the cells of each row that is not empty.
+/// The line and the cells of each row that is not empty. Spaces that may be part of a label, as in
+/// `run 1`, do not separate cells.
 fn read_rows(mut lines: Lines) -> Result<Vec<(u64, Vec<String>)>, Error> {
-    let mut rows = Vec::new();
+    let (mut rows, mut is_spaced) = (Vec::new(), true);
     loop {
         let block = lines.block()?;
         for row in block.rows.iter().filter(|row| !block.is_empty(row)) {
-            let names = block.cells(row).map(|cell| cells::name(&cell));
-            rows.push((
-                row.line,
-                names.collect::<Result<_, _>>().map_err(|why| Error::at(row.line, why))?,
-            ));
+            is_spaced &= block.delimiter == b' ' && !block.text(row).contains(&b'"');
+            let names: Result<Vec<_>, _> =
+                block.cells(row).map(|cell| cells::name(&cell)).collect();
+            rows.push((row.line, names.map_err(|why| Error::at(row.line, why))?));
         }
         match block.rows.len() {
-            0 => return Ok(rows),
+            0 => break,
             count => lines.consume(count),
         }
     }
+    // Rows that start with their own names would all differ.
+    if is_spaced && rows.iter().map(|row| &row.1).collect::<HashSet<_>>().len() < rows.len() {
+        rows.iter_mut().for_each(|(_, cells)| *cells = vec![cells.join(" ")]);
+    }
+    Ok(rows)
 }
 
 /// The labels with their lines, after any header.
