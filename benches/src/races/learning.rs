@@ -34,6 +34,10 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
         ratios.push(fixed_penalty(arena, work, inputs::sparse_draws(2000, 1000).as_ref(), 0.12)?);
     }
     arena.geometric_mean("lasso", &ratios);
+    let work = "lasso, Golub at 0.5";
+    if let Some(path) = arena.data(work, GOLUB) {
+        fixed_penalty(arena, work, read(&path, &[])?.as_ref(), 0.5)?;
+    }
     for (work, size, rows, penalty) in [
         ("lasso, random graph of 40 at 0.1", 40, 200, 0.1),
         ("lasso, random graph of 700 at 0.15", 700, 150, 0.15),
@@ -54,9 +58,13 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
             alone(arena, work, read(&path, &[])?.as_ref(), None)?;
         }
     }
-    let work = "learn 20,000 variables from 300 rows at 0.35";
-    if arena.wants(work) {
-        alone(arena, work, inputs::clustered_draws(200, 100, 300).as_ref(), Some(0.35))?;
+    for (work, penalty) in [
+        ("learn 20,000 variables from 300 rows at 0.35", Some(0.35)),
+        ("learn with no options, 20,000 variables from 300 rows", None),
+    ] {
+        if arena.wants(work) {
+            alone(arena, work, inputs::clustered_draws(200, 100, 300).as_ref(), penalty)?;
+        }
     }
     Ok(())
 }

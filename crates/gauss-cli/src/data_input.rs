@@ -169,6 +169,7 @@ impl DataInput {
             Some(moments) => fit(Source::Moments(&moments)),
             None => fit(Source::Rows(&input.rows())),
         }
+        .with_context(|| self.data.display().to_string())
     }
 
     /// The moments, unless they are to come from the rows, which are ranked if that was asked for.

@@ -104,9 +104,7 @@ impl Estimate {
         let names = estimate.names().clone();
         let mut picture = Vec::new();
         if report.wants(Form::Svg) {
-            pictures::heat_map(&mut picture, "Covariance", &names, &names, |i, j| {
-                estimate.entry(i, j)
-            })?;
+            draw(&mut picture, &estimate)?;
         }
         let density = report.wants(Form::Model).then(|| estimate.into_density()).transpose();
         let density = density.context(
@@ -164,6 +162,17 @@ impl Estimate {
             }
         }))
     }
+}
+
+/// A heat map of the covariances, or of the correlations where one scale cannot show those.
+fn draw(out: &mut Vec<u8>, estimate: &Covariance) -> io::Result<()> {
+    let names = estimate.names();
+    let variances = Vec::from_iter((0..names.len()).map(|i| estimate.entry(i, i)));
+    let largest = variances.iter().copied().fold(0.0, f64::max);
+    if variances.iter().all(|&variance| 100.0 * variance >= largest) {
+        return pictures::heat_map(out, "Covariance", names, names, |i, j| estimate.entry(i, j));
+    }
+    pictures::heat_map(out, "Correlation", names, names, |i, j| estimate.correlation(i, j))
 }
 
 fn strings(names: &Names) -> Vec<String> {

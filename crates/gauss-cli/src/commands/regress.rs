@@ -45,6 +45,8 @@ pub(crate) struct Regress {
     missing: Option<MissingName>,
     #[command(flatten)]
     table: TableInput,
+    #[command(flatten)]
+    outputs_input: paired::OutputsInput,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -165,7 +167,7 @@ impl Regress {
             return Ok((table, None));
         };
         let x = TableReader::open(&self.x, &options)?.read_all()?;
-        let y = paired::open_outputs(path, &self.table, &self.outputs)?.read_all()?;
+        let y = self.outputs_input.open(path, &self.table, &self.outputs)?.read_all()?;
         for (path, table, noun) in [(&self.x, &x, "input"), (path, &y, "output")] {
             let (rows, columns) =
                 (display::count(table.rows(), "row"), display::count(table.names.len(), noun));

@@ -12,6 +12,8 @@ pub(crate) struct SelectionPath<'a> {
     /// What the score is called, and what it is multiplied by to be that.
     pub(crate) score_name: &'a str,
     pub(crate) factor: f64,
+    /// What the counts of edges are called.
+    pub(crate) edges_name: &'a str,
 }
 
 impl SelectionPath<'_> {
@@ -33,7 +35,7 @@ impl SelectionPath<'_> {
         let chosen_penalty = format!("{:.1e}", best.penalty).parse().unwrap_or(best.penalty);
         let panels = [
             (self.score_name, upper, scores, &score as &dyn Fn(&PathPoint) -> f64),
-            ("Edges", lower, edges, &|point: &PathPoint| point.edge_count as f64),
+            (self.edges_name, lower, edges, &|point: &PathPoint| point.edge_count as f64),
         ];
         for (index, (name, frame, y, value)) in panels.into_iter().enumerate() {
             let plot = Plot { area: frame, x: x.clone(), y };

@@ -128,3 +128,27 @@ fn mistakes_are_named() {
     desk.fails("covariance marks.csv --method oas --unbiased", 2, "--unbiased");
     desk.fails("factor marks.csv --factors 2 --max-iterations 1", 3, "too slow");
 }
+
+#[test]
+fn empty_rows_never_shift_one_table_against_the_other() {
+    let desk = desk(&[
+        ("x.csv", "x\n1\n\n3\n4\n5\n7\n"),
+        ("y.csv", "y\n2\n4\n6\n8\n\n14\n"),
+        ("same.csv", "y\n2\n\n6\n8\n11\n14\n"),
+        ("clean.csv", "y\n2\n6\n8\n11\n14\n"),
+    ]);
+    desk.fails("regress x.csv y.csv --missing drop", 1, "x.csv, line 3: the row is empty here");
+    let slope = |y: &str| desk.json(&format!("regress x.csv {y}"))["coefficients"].clone();
+    assert_close(&slope("same.csv"), &slope("clean.csv"));
+}
+
+#[test]
+fn a_long_table_gives_the_same_answer_streamed_or_whole() {
+    let row = |i: usize| format!("{},{}\n", i * 7 % 13, i * 5 % 11 + i * 7 % 13);
+    let text = format!("a,b\n{}", (0..50_000).map(row).collect::<String>());
+    let desk = desk(&[("long.csv", &text), ("gap.csv", &format!("{text}900,NA\n"))]);
+    let streamed = desk.json("covariance long.csv");
+    let whole = desk.json("covariance gap.csv --missing drop");
+    assert_eq!((&streamed["samples"], &whole["samples"]), (&50_000.into(), &50_000.into()));
+    assert_close(&streamed["covariance"], &whole["covariance"]);
+}

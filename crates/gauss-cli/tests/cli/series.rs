@@ -68,3 +68,22 @@ fn a_simulation_can_be_fitted_and_the_fit_read_back() {
     desk.fails("hmm likelihood y.csv --model new.json", 1, "gauss-hmm version 2");
     desk.fails("hmm fit y.csv --model level.json --free transition[2,1]", 1, "no entry [2,1]");
 }
+
+#[test]
+fn labels_that_run_backwards_or_skip_are_noticed() {
+    let desk = Desk::with(&[
+        (
+            "model.json",
+            r#"{"transition": 1, "observation": 1, "process_noise": 1, "observation_noise": 1}"#,
+        ),
+        ("dates.csv", "date,y\n2024-03-01,5\n2024-02-01,7\n2024-01-01,6\n"),
+        ("years.csv", "year,y\n1873,5\n1872,7\n1871,6\n"),
+        ("skips.csv", "year,y\n1871,5\n1872,7\n1880,6\n"),
+    ]);
+    for file in ["dates.csv", "years.csv"] {
+        desk.fails(&format!("hmm smooth {file} --model model.json"), 1, "runs backwards");
+    }
+    let smoothed = desk.json("hmm smooth skips.csv --model model.json -o out.csv");
+    assert!(smoothed["warnings"].to_string().contains("skips from 1872 to 1880"));
+    assert!(desk.read("out.csv").starts_with("year,"));
+}

@@ -155,11 +155,14 @@ fn not_text(cell: &[u8]) -> String {
 
 /// The message for a row of `found` cells.
 pub(super) fn ragged(found: usize, width: usize) -> String {
-    let remedy = match found < width {
-        true => format!("column {} is absent; write NA there, or delete the row", found + 1),
-        false => format!(
-            "column {} is extra; quote any text that holds the delimiter, or give --delimiter",
-            width + 1
+    let remedy = match (found, width) {
+        (2, 1) => "for decimal commas give --delimiter ';', and otherwise name both columns".into(),
+        _ if found < width => format!(
+            "column {} is absent; write NA there, or quote any name that holds the delimiter",
+            found + 1
+        ),
+        _ => format!(
+            "column {found} is extra; name or delete it, or quote any text that holds the delimiter"
         ),
     };
     format!("the row has {found} cells, but the table has {width} columns: {remedy}")

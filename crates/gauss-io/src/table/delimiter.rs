@@ -4,23 +4,40 @@ use super::cells::{has_decimal_comma, value};
 
 const LINES: usize = 32;
 
-/// The first of tab, semicolon, comma and space that most of the opening lines hold outside quotes.
+/// The first of tab, semicolon, comma, bar and space that most of the opening lines hold outside
+/// quotes. One that the first line lacks gives way to one that cuts every line alike.
 pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
     let lines: Vec<&[u8]> = start
         .split(|byte| matches!(byte, b'\n' | b'\r'))
         .filter(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"#"))
         .take(LINES)
         .collect();
-    let holds = |line: &[u8], mark: u8| {
+    let count = |line: &[u8], mark: u8| {
         let line = if mark == b' ' { line.trim_ascii() } else { line };
-        line.split(|&byte| byte == b'"').step_by(2).any(|unquoted| unquoted.contains(&mark))
+        line.split(|&byte| byte == b'"').step_by(2).flatten().filter(|&&byte| byte == mark).count()
     };
+    let holds = |line: &[u8], mark: u8| count(line, mark) > 0;
     // In a short file, titles can outnumber the rows, and a row ends the file.
     let is_common = |&mark: &u8| {
         let count = lines.iter().filter(|line| holds(line, mark)).count();
         2 * count > lines.len() || (count > 1 && lines.last().is_some_and(|l| holds(l, mark)))
     };
-    match b"\t;, ".iter().copied().find(is_common).unwrap_or(b',') {
+    // Any title has spaces, so those count only as R writes them: between quoted names, which may
+    // be one short.
+    let cuts_alike = |&mark: &u8| {
+        let (names, cuts) = (count(lines[0], mark), count(lines[lines.len() - 1], mark));
+        let is_header = match mark {
+            b' ' => lines[0].starts_with(b"\"") && (names..=names + 1).contains(&cuts),
+            _ => names == cuts,
+        };
+        names > 0 && is_header && lines[1..].iter().all(|line| count(line, mark) == cuts)
+    };
+    let mut common = b"\t;,| ".iter().copied().filter(is_common);
+    let mark = match common.next() {
+        Some(mark) if !holds(lines[0], mark) => common.find(cuts_alike).unwrap_or(mark),
+        first => first.unwrap_or(b','),
+    };
+    match mark {
         b',' if is_one_column && is_column_of_decimals(&lines) => b';',
         mark => mark,
     }

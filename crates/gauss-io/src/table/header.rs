@@ -1,5 +1,7 @@
 //! Whether the first row holds names, and what the columns are called.
 
+use std::collections::HashSet;
+
 use super::TableOptions;
 use super::labels::{holds_text, names_labels};
 use super::preview::{Preview, Sample};
@@ -40,6 +42,12 @@ pub(super) fn first_row(preview: &Preview, options: &TableOptions) -> Result<Fir
         name => name.is_ok_and(names_labels),
     };
     let has_corner = first.number(0).is_none() && is_labels_name(&0);
+    // pandas leaves a corner above its index, and R quotes names but not numbers.
+    let is_index =
+        |start| rest.iter().zip(start..).all(|(row, n)| row.number(0) == Some(f64::from(n)));
+    let is_marked = rest.len() > 1
+        && ((first.is_blank(0) && (is_index(0) || is_index(1)))
+            || (first.quoted_ends == [true; 2] && rest.iter().all(|row| !row.quoted_ends[1])));
 
     if others.is_empty() || words > 1 || (words == 1 && numbers == 0) {
         Ok(FirstRow::Names)
@@ -49,7 +57,7 @@ pub(super) fn first_row(preview: &Preview, options: &TableOptions) -> Result<Fir
             true => Ok(FirstRow::Names),
             false => Err(unclear(first.line, "one word among numbers")),
         }
-    } else if labels.iter().any(is_labels_name) || (has_corner && counts) {
+    } else if labels.iter().any(is_labels_name) || (has_corner && counts) || is_marked {
         Ok(FirstRow::Names)
     } else if let Some(cells) = options.expected_cells {
         // The number of cells that are wanted shows whether the first row is among them.
@@ -60,9 +68,28 @@ pub(super) fn first_row(preview: &Preview, options: &TableOptions) -> Result<Fir
         Ok(FirstRow::Counts)
     } else if counts || (numbers > 2 && (1800..2100).any(counts_from)) {
         Err(unclear(first.line, "consecutive whole numbers"))
+    } else if !options.is_square && stands_apart(first, rest, &others) {
+        Err(unclear(first.line, "rising numbers unlike those below"))
     } else {
         Ok(FirstRow::Data)
     }
+}
+
+/// Whether these cells of the `first` row rise, and each is far outside its column's range, as
+/// wavelengths or years are above their measurements.
+fn stands_apart(first: &Sample, rest: &[Sample], columns: &[usize]) -> bool {
+    let cells = Vec::from_iter(columns.iter().filter_map(|&at| Some((at, first.number(at)?))));
+    let is_outside = |&(column, value): &(usize, f64)| {
+        let below = rest.iter().filter_map(|row| row.number(column));
+        let (low, high) = (below.clone().fold(f64::NAN, f64::min), below.fold(f64::NAN, f64::max));
+        value < low - (high - low) || value > high + (high - low)
+    };
+    let is_year = |cell: &(usize, f64)| cell.1.fract() == 0.0 && (1800.0..2100.0).contains(&cell.1);
+    let is_telling = cells.iter().all(is_year) || (rest.len() > 2 && cells.len() * rest.len() > 8);
+    cells.len() > 1
+        && is_telling
+        && cells.is_sorted_by(|a, b| a.1 < b.1)
+        && cells.iter().all(is_outside)
 }
 
 fn unclear(line: u64, content: &str) -> Error {
@@ -84,7 +111,11 @@ pub(super) fn names(preview: &Preview, options: &TableOptions) -> Result<Vec<Str
         return Ok(names.split_off(1));
     }
     // Under one name, "1,5" or "1 000" is more likely one number than a label and a value.
-    let may_be_labelled = width > 1 || !b", ".contains(&preview.delimiter) || holds_text(rows, 0);
+    let is_text = holds_text(rows, 0) || rows.iter().all(|row| row.quoted_ends == [true, false]);
+    let is_serial = rows.iter().all(|row| row.number(0).is_none_or(|number| number.fract() == 0.0))
+        && rows.iter().map(|row| &row.cells[0]).collect::<HashSet<_>>().len() == rows.len();
+    let may_be_labelled =
+        is_text || (is_serial && (width > 1 || !b", ".contains(&preview.delimiter)));
     let is_wider = rows.iter().all(|row| row.cells.len() > width)
         && rows.iter().any(|row| row.filled == width + 1);
     let repeats_name = |row: &Sample| row.is_word(0) && row.cells[0] == header.cells[0];

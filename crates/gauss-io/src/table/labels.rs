@@ -75,7 +75,7 @@ fn names_ids(name: &str) -> bool {
     }
 }
 
-fn is_among(name: &str, known: &[&str]) -> bool {
+pub(super) fn is_among(name: &str, known: &[&str]) -> bool {
     known.iter().any(|known| name.trim_end_matches('.').eq_ignore_ascii_case(known))
 }
 
@@ -90,8 +90,9 @@ fn holds_serials(rows: &[Sample], column: usize, name: &str, is_series: bool) ->
     } else if is_among(name, &SERIALS) {
         is_whole() && steps().count() > 0 && steps().all(|step| step > 0.0)
     } else if is_series && is_among(name, &CLOCKS) {
-        // It falls back where a new series or a new year starts.
-        3 * steps().filter(|&step| step < 0.0).count() < numbers().count()
+        // It falls back where a new series or a new year starts, or always if the newest is first.
+        let falls = steps().filter(|&step| step < 0.0).count();
+        3 * falls < numbers().count() || (falls > 1 && falls == steps().count())
     } else {
         false
     }
@@ -103,10 +104,4 @@ pub(super) fn counts_rows(rows: &[Sample], column: usize) -> bool {
         pair[0].number(column).zip(pair[1].number(column)).is_some_and(|(a, b)| b == a + 1.0)
     };
     rows.len() >= 5 && rows.windows(2).all(follows)
-}
-
-/// Whether a row with this label sums up the others.
-pub(super) fn is_summary(label: &str) -> bool {
-    let known = ["total", "totals", "grand total", "sum", "mean", "average"];
-    is_among(label.trim_end_matches(':'), &known)
 }

@@ -166,7 +166,13 @@ impl Lines {
                 from = closing_quote(text, at)? + 1;
                 let inside = &text[at..from];
                 let breaks = memchr2_iter(b'\n', b'\r', inside);
-                lines += breaks.filter(|&at| !inside[at..].starts_with(b"\r\n")).count() as u64;
+                let breaks = breaks.filter(|&at| !inside[at..].starts_with(b"\r\n")).count();
+                // A quote that opens a later cell does not close this one.
+                let is_in_cell = |&next: &u8| next != self.delimiter && !next.is_ascii_whitespace();
+                if breaks > 0 && text.get(from).is_some_and(is_in_cell) {
+                    return None;
+                }
+                lines += breaks as u64;
             }
         }
     }

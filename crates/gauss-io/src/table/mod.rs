@@ -18,6 +18,7 @@ mod reader;
 mod row_parser;
 mod source;
 mod text_rows;
+mod totals;
 #[cfg(feature = "xlsx")]
 mod workbook;
 mod writer;
@@ -77,6 +78,9 @@ pub struct Table {
     pub labels: Option<Vec<String>>,
     /// The group of each row, if that was asked for.
     pub groups: Option<Vec<String>>,
+    /// For each empty row that was skipped so far, the rows above it and its line. A blank line
+    /// counts in a table of one column.
+    pub empty_rows: Vec<(usize, u64)>,
     /// What was skipped or taken as labels without being asked, for the user to see.
     pub notes: Vec<String>,
 }

@@ -40,7 +40,7 @@ pub fn read_named_cells(
     options: &TableOptions,
 ) -> Result<Vec<NamedCells>, Error> {
     source::open(path, options)
-        .and_then(|(lines, _)| read(lines, &[names, numbers].concat(), names.len()))
+        .and_then(|(lines, _)| read(lines, &[names, numbers].concat(), names.len(), options))
         .map_err(|error| error.in_file(path))
 }
 
@@ -72,6 +72,12 @@ impl Layout {
             return Ok(layout);
         }
         let width = headings.len();
+        // R writes a named vector under one quoted name.
+        if let Some(row) =
+            first.filter(|row| names < width && row.filled == 1 && row.quoted_ends[0])
+        {
+            return Ok(Self { positions: (0..width).collect(), width, above: row.position + 1 });
+        }
         let has_heading = |row: &Sample| headings.iter().any(|name| position(row, name).is_some());
         match first.filter(|row| row.filled == width) {
             // pandas writes a series under an empty corner and the series' name.
@@ -100,9 +106,17 @@ fn position(row: &Sample, heading: &str) -> Option<usize> {
     only(&[heading]).or_else(|| only(SYNONYMS.iter().find(|words| words[0] == heading)?))
 }
 
-fn read(mut lines: Lines, headings: &[&str], names: usize) -> Result<Vec<NamedCells>, Error> {
+fn read(
+    mut lines: Lines,
+    headings: &[&str],
+    names: usize,
+    options: &TableOptions,
+) -> Result<Vec<NamedCells>, Error> {
     let preview = Preview::new(lines.block()?)?;
     let Layout { positions, width, above } = Layout::find(&preview, headings, names)?;
+    if options.delimiter.is_none() {
+        preview.check_points(|column| positions[names..].contains(&column))?;
+    }
     let (has_decimal_commas, mut marks) = (preview.has_decimal_commas, DecimalMarks::default());
     lines.consume(above);
     let mut rows = Vec::new();

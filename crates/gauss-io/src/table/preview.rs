@@ -22,6 +22,8 @@ pub(super) struct Sample<'a> {
     /// The cells up to the last that is not empty.
     pub(super) filled: usize,
     pub(super) is_comment: bool,
+    /// Whether its first cell, and its last, are in quotes.
+    pub(super) quoted_ends: [bool; 2],
     /// Whether a blank line or an empty row is just above.
     pub(super) follows_gap: bool,
 }
@@ -71,6 +73,7 @@ impl<'a> Preview<'a> {
             check_column_count(cells.len()).map_err(|error| Error::at(row.line, error.message))?;
             let Some(last) = cells.iter().rposition(|cell| !cell.is_empty()) else { continue };
             cell_count += cells.len();
+            let text = block.text(row).trim_ascii();
             rows.push(Sample {
                 position,
                 line: row.line,
@@ -78,6 +81,7 @@ impl<'a> Preview<'a> {
                 values: Vec::new(),
                 filled: last + 1,
                 is_comment: block.text(row).starts_with(b"#"),
+                quoted_ends: [text.starts_with(b"\""), text.ends_with(b"\"")],
                 follows_gap: row.follows_blank
                     || rows.last().is_some_and(|above| above.position + 1 < position),
             });

@@ -141,6 +141,9 @@ impl TableReader {
         };
         self.fill(&mut table, rows.max(1))?;
         table.notes = self.notes();
+        if let Rows::Text(rows) = &self.rows {
+            table.empty_rows.clone_from(&rows.empty_rows);
+        }
         Ok(Some(table).filter(|table| table.rows() > 0))
     }
 

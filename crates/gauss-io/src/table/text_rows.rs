@@ -8,7 +8,7 @@ use super::labels::{self, Content};
 use super::lines::{Lines, Row};
 use super::preview::{Preview, Sample};
 use super::row_parser::{DecimalMarks, Findings, RowParser};
-use super::{Table, TableOptions, cells};
+use super::{Table, TableOptions, cells, totals};
 use crate::Error;
 
 /// The cells that one thread parses at a time, and that room is made for before they are seen.
@@ -22,9 +22,11 @@ pub(super) struct TextRows {
     has_decimal_commas: bool,
     marks: DecimalMarks,
     count: usize,
-    empty_rows: usize,
-    /// The line and label of the last row so far.
-    last_label: Option<(u64, String)>,
+    /// See [`Table::empty_rows`].
+    pub(super) empty_rows: Vec<(usize, u64)>,
+    last_line: u64,
+    /// The place, line and label of the last row that may sum up the others.
+    summary: Option<(usize, u64, String)>,
     ends_in_blanks: bool,
 }
 
@@ -52,12 +54,12 @@ impl TextRows {
         if let Some(row) = rows.first().filter(is_dashes) {
             columns.notes.push(format!("line {} was taken as a row of missing cells", row.line));
         }
-        if columns.roles[0] == Role::Number(0)
+        if let Some(first) = columns.position(Role::Number(0))
             && columns.names.len() > 1
             && options.columns.is_empty()
-            && labels::counts_rows(rows, 0)
+            && labels::counts_rows(rows, first)
         {
-            let name = &names[0];
+            let name = &names[first];
             columns.notes.push(format!(
                 "the column {name} counts the rows but was read as data; --index {name} makes it labels"
             ));
@@ -71,8 +73,9 @@ impl TextRows {
             has_decimal_commas,
             marks: DecimalMarks::default(),
             count: 0,
-            empty_rows: 0,
-            last_label: None,
+            empty_rows: Vec::new(),
+            last_line: first_line,
+            summary: None,
             ends_in_blanks: false,
         };
         Ok((rows, columns))
@@ -96,7 +99,7 @@ impl TextRows {
         let end = self.count.saturating_add(wanted);
         while self.count < end {
             if self.lines.block()?.rows.is_empty() {
-                return self.finish(columns, options);
+                return self.finish(table, columns, options);
             }
             let most = (end - self.count).min((STEP_CELLS / columns.roles.len()).max(2));
             self.parse_block(table, most, &parser, options)?;
@@ -113,17 +116,23 @@ impl TextRows {
     ) -> Result<(), Error> {
         let (block, columns) = (self.lines.block()?, parser.columns);
         let taken = &block.rows[..most.min(block.rows.len())];
-        let is_inside = |row: &&Row| row.follows_blank && row.line > self.first_line;
-        if options.is_series
-            && columns.roles.len() == 1
-            && let Some(row) = taken.iter().find(is_inside)
-        {
-            let message = "a blank line may or may not be a step: write NA for a missing value, \
-                           or delete the line";
-            return Err(Error::at(row.line - 1, message));
+        let mut rows = Vec::with_capacity(taken.len());
+        for row in taken {
+            let above = self.count + rows.len();
+            if columns.roles.len() == 1 && row.follows_blank && row.line > self.first_line {
+                if options.is_series {
+                    let message = "a blank line may or may not be a step: write NA for a missing \
+                                   value, or delete the line";
+                    return Err(Error::at(row.line - 1, message));
+                }
+                self.empty_rows.push((above, row.line - 1));
+            }
+            if options.is_series || !block.is_empty(row) {
+                rows.push(row);
+            } else {
+                self.empty_rows.push((above, row.line));
+            }
         }
-        let rows: Vec<&Row> =
-            taken.iter().filter(|row| options.is_series || !block.is_empty(row)).collect();
 
         let (width, start) = (columns.names.len(), table.values.len());
         table.values.try_reserve(rows.len() * width).map_err(|_| Error::out_of_memory())?;
@@ -152,33 +161,46 @@ impl TextRows {
             table.groups.iter_mut().zip([groups]).for_each(|(all, more)| all.extend(more));
         }
 
-        if let Some((row, column)) = rows.last().zip(columns.position(Role::Label)) {
-            let label = block.cells(row).nth(column).and_then(|cell| cells::name(&cell).ok());
-            self.last_label = label.map(|label| (row.line, label));
+        for (at, row) in rows.iter().enumerate().skip(rows.len().saturating_sub(totals::LAST_ROWS))
+        {
+            let cell =
+                columns.position(Role::Label).and_then(|column| block.cells(row).nth(column));
+            let label = cell.and_then(|cell| cells::name(&cell).ok());
+            if let Some(label) = label.filter(|label| totals::is_summary(label)) {
+                self.summary = Some((self.count + at, row.line, label));
+            }
+            self.last_line = row.line;
         }
         self.count += rows.len();
-        self.empty_rows += taken.len() - rows.len();
         let consumed = taken.len();
         self.lines.consume(consumed);
         Ok(())
     }
 
     /// The checks that need the whole table.
-    fn finish(&mut self, columns: &Columns, options: &TableOptions) -> Result<(), Error> {
+    fn finish(
+        &mut self,
+        table: &Table,
+        columns: &Columns,
+        options: &TableOptions,
+    ) -> Result<(), Error> {
         self.ends_in_blanks =
             options.is_series && columns.roles.len() == 1 && self.lines.follows_blank;
         let names_variables = options.is_square || options.expected_cells.is_some();
-        if let Some((line, label)) = &self.last_label
-            && labels::is_summary(label)
-            && self.count > 2
+        if let Some((above, line, label)) = &self.summary
+            && *above >= self.count.saturating_sub(totals::LAST_ROWS).max(2)
             && !names_variables
             && !columns.names.contains(label)
         {
             let message = format!(
-                "the last row is called {label}, so it seems to sum up the others: delete it, or \
+                "this row is called {label}, so it seems to sum up the others: delete it, or \
                  rename it if it is data"
             );
             return Err(Error::at(*line, message));
+        } else if !names_variables && totals::ends_in_sums(&table.values, columns.names.len()) {
+            let message =
+                "the last row is the sum of the others: delete it, or move it up if it is data";
+            return Err(Error::at(self.last_line, message));
         }
         if self.first_row == FirstRow::Counts
             && options.expected_rows.is_some_and(|rows| rows != self.count)
@@ -192,7 +214,7 @@ impl TextRows {
 
     /// What has been skipped so far.
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
-        let empty = match self.empty_rows {
+        let empty = match self.empty_rows.len() {
             0 => None,
             1 => Some("a row of empty cells was skipped".into()),
             count => Some(format!("{count} rows of empty cells were skipped")),

@@ -22,6 +22,10 @@ fn labels_and_titles_are_never_data_and_never_silent() {
         ("Marks\nby hand\nin May\na;b\n1,5;2\n-3;4\n", "", "lines 1 to 3"),
         ("Marks,,,\n,,,\n,a,,b\n,1.5,,2\n,-3,,4\n", "", "line 1 was skipped"),
         ("a\tb\n1,5\t2\n\t\n-3\t4\n", "", "empty cells was skipped"),
+        ("a,b,notes\n1.5,2,x;y\n-3,4,u;v\n", "x;y u;v", "notes was taken"),
+        ("a, b\n1.5,\t2\n-3,\t4\n", "", ""),
+        ("a|b\n1.5|2\n-3|4\n", "", ""),
+        ("\"a\" \"b\"\n\"1\" 1,5 2\n\"2\" -3,0 4\n", "1 2", "first column was taken"),
         ("# a b\n1.5 2\n-3 4\n", "", ""),
     ] {
         let table = read(text).unwrap_or_else(|error| panic!("{text}: {error}"));
@@ -43,7 +47,13 @@ fn a_first_row_of_data_is_not_lost() {
         ("5,x,7\n1,2,3\n", "--no-header"),
         ("land,2019,2020,2021\nx,1,5,3\ny,2,4,3\n", "--header"),
         ("a,b,c\nkg,cm,s\n1,2,4\n", "line 2: in column a"),
-        ("who,a\nx,1\ny,2\nTotal,3\n", "line 4: the last row is called Total"),
+        ("who,a\nx,1\ny,2\nTotal,3\n", "line 4: this row is called Total"),
+        ("who,a\nx,1\ny,2\nMean,1.5\nSD,0.5\n", "line 4: this row is called Mean"),
+        ("a,b\n1,2\n4,5\n2,9\n5,1\n12,17\n", "line 6: the last row is the sum"),
+        ("land,2000,2005\nx,1,5\ny,2,4\n", "--header"),
+        ("400.5,410,420\n1,5,2\n2,4,1\n3,3,3\n", "--header"),
+        ("n,a\n\"p,1\nq,4\n\"r,2\n", "line 2: a quote is never closed"),
+        ("a,b\n1.5,2,3\n4,5,7\n", "line 2: the row has 3 cells"),
         ("a,b\n\"1,937\",2\n", "thousands"),
         ("a,b\n1,\"2\n3,4\n", "line 2: a quote is never closed"),
         ("a;b\n963;5\n1.120;6\n", "line 3: the decimal mark is unclear"),
@@ -92,6 +102,7 @@ fn small_tables_are_as_forgiving_as_large_ones() {
         "name,value\na,1.5\nb,2\n",
         "Seen today\r\n\r\nValue;Variable;\r\n1,5;a;\r\n;;\r\n2;b;\r\n",
         "a 1.5\nb 2\n",
+        "\"x\"\n\"a\" 1.5\n\"b\" 2\n",
         ",0\na,1.5\nb,2\n",
         "\"name\" \"value\"\n\"1\" \"a\" 1.5\n\"2\" \"b\" 2\n",
     ] {
@@ -140,4 +151,16 @@ fn groups_are_words_or_numbers_with_or_without_a_header() {
     ] {
         assert!(read(text).unwrap_err().contains(message), "{text}");
     }
+}
+
+#[test]
+fn pandas_and_r_mark_a_header_of_numbers() {
+    for text in [",400,410\n0,1.5,2\n1,-3,4\n", "\"400\",\"410\"\n1.5,2\n-3,4\n"] {
+        let table = read(text).unwrap();
+        assert_eq!(
+            (table.names.concat(), table.values),
+            ("400410".into(), vec![1.5, 2.0, -3.0, 4.0])
+        );
+    }
+    assert_eq!(read("\"x\"\n\"1\" 1120\n\"2\" 1160\n").unwrap().values, [1120.0, 1160.0]);
 }

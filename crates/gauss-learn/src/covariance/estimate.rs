@@ -93,6 +93,11 @@ impl Covariance {
         }
     }
 
+    /// Their correlation, likewise.
+    pub fn correlation(&self, i: usize, j: usize) -> f64 {
+        self.entry(i, j) / (self.entry(i, i).sqrt() * self.entry(j, j).sqrt())
+    }
+
     /// The whole matrix, exactly symmetric, unless it cannot fit in memory.
     pub fn matrix(&self) -> Result<Mat<f64>, Error> {
         let d = self.mean.len();

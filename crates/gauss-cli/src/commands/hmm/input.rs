@@ -10,6 +10,7 @@ use gauss_hmm::{Model, StoredModel};
 use gauss_io::{Array, ModelFile, Table, TableOptions, TableReader, has_extension};
 
 use super::collection::{Collection, Member};
+use super::order;
 use crate::display;
 use crate::report::Report;
 use crate::table_input::TableInput;
@@ -89,10 +90,20 @@ impl SeriesInput {
                     .with_context(|| self.data.display().to_string())?,
             );
         }
-        let table =
-            reader.map_or_else(|| TableReader::open(&self.data, &options), Ok)?.read_all()?;
+        let reader = reader.map_or_else(|| TableReader::open(&self.data, &options), Ok)?;
+        let index_name = reader.index_name().filter(|name| !name.is_empty()).map(str::to_owned);
+        let table = reader.read_all()?;
         let (rows, width, is_batch) =
             (table.rows(), table.names.len(), steps.is_some() || table.groups.is_some());
+
+        if let Some(channels) = options.expected_columns.filter(|&channels| channels != width) {
+            bail!(
+                "{} has {}, but the model's observation has {}: choose with --columns",
+                self.data.display(),
+                display::count(width, "column"),
+                display::count(channels, "row")
+            );
+        }
 
         let side = TableOptions {
             expected_rows: Some(rows.saturating_add(ahead)),
@@ -141,6 +152,14 @@ impl SeriesInput {
             );
         }
 
+        if let Some(name) = &index_name {
+            let checks = members.iter().map(|member| order::check(&member.labels, name));
+            let warnings = checks
+                .collect::<Result<Vec<_>>>()
+                .with_context(|| self.data.display().to_string())?;
+            warnings.into_iter().flatten().take(1).for_each(|warning| report.warn(warning));
+        }
+
         let missing = table.values.iter().filter(|cell| cell.is_nan()).count();
         let count =
             if is_batch { format!("{} series, with ", members.len()) } else { String::new() };
@@ -158,6 +177,7 @@ impl SeriesInput {
         report.note(&self.data, &table.notes);
         Ok(Collection {
             channels: Names::new(&table.names)?,
+            index_name,
             members,
             is_batch,
             shared_inputs: std::mem::take(&mut inputs.values),

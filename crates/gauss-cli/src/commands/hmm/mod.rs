@@ -4,6 +4,7 @@ mod collection;
 mod estimate;
 mod fit;
 mod input;
+mod order;
 mod picture;
 mod simulate;
 

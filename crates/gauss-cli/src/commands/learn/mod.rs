@@ -140,12 +140,16 @@ impl Learn {
         }
         report.set("samples", moments.samples());
         self.describe(report, &fit, stability.as_ref(), &network)?;
-        let (score_name, factor) = match self.selection() {
-            Some(Select::Cv) => ("Held-out log-likelihood", -0.5),
-            _ => ("EBIC", 1.0),
+        let (score_name, factor, edges_name) = match self.selection() {
+            Some(Select::Cv) => ("Held-out log-likelihood", -0.5, "Edges per fold"),
+            _ => ("EBIC", 1.0, "Edges"),
         };
-        let path =
-            fit.selection.as_ref().map(|selection| SelectionPath { selection, score_name, factor });
+        let path = fit.selection.as_ref().map(|selection| SelectionPath {
+            selection,
+            score_name,
+            factor,
+            edges_name,
+        });
         report.write(|form, out| match form {
             Form::Svg => pictures::network(out, &network, path.as_ref()),
             _ => {

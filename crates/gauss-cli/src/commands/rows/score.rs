@@ -22,7 +22,10 @@ pub(crate) struct Score {
     #[command(flatten)]
     input: NewRows,
     /// For a regression, the table of outputs, unless DATA holds them too
+    #[arg(help_heading = None)]
     outputs: Option<PathBuf>,
+    #[command(flatten)]
+    outputs_input: paired::OutputsInput,
 }
 
 impl Score {
@@ -84,7 +87,7 @@ impl Score {
         };
         let inputs = self.input.read(model.inputs(), "input", report)?;
         inputs.require_inputs(p)?;
-        let reader = paired::open_outputs(path, &self.input.table, &[])?;
+        let reader = self.outputs_input.open(path, &self.input.table, &[])?;
         let outputs = Aligned::read(reader, path, model.outputs(), "output", report)?;
         outputs.warn_of_absent(ONLY_THE_OTHERS, report);
         paired::check_rows([(&self.input.data, &inputs.table), (path, &outputs.table)], report)?;

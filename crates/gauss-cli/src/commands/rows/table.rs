@@ -46,6 +46,8 @@ impl NewRows {
 /// Rows in the order of some names, with NaN for the columns that the table lacks.
 pub(super) struct Aligned {
     path: PathBuf,
+    /// The heading of the row labels.
+    index_name: String,
     pub(super) table: Table,
     /// The cells, if there are more columns than the table has.
     widened: Option<Mat<f64>>,
@@ -110,6 +112,7 @@ impl Aligned {
             ));
         }
         reader.keep(&Vec::from_iter(column_of.into_iter().flatten()));
+        let index_name = reader.index_name().unwrap_or_default().to_owned();
         let table = reader.read_all()?;
         report.say(format!(
             "Read {file}: {}, with {} of the model's {}.",
@@ -126,7 +129,7 @@ impl Aligned {
             }
             cells
         });
-        Ok(Self { path: path.to_owned(), table, widened, absent })
+        Ok(Self { path: path.to_owned(), index_name, table, widened, absent })
     }
 
     pub(super) fn cells(&self) -> MatRef<'_, f64> {
@@ -171,7 +174,7 @@ impl Aligned {
         columns: &[String],
         value: impl Fn(usize, usize) -> f64 + Sync,
     ) -> io::Result<()> {
-        let header = Vec::from_iter([""].into_iter().chain(columns.iter().map(String::as_str)));
+        let header = Vec::from_iter([&self.index_name].into_iter().chain(columns));
         output::table(
             form,
             out,
