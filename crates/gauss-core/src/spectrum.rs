@@ -67,6 +67,20 @@ impl Lanczos {
         *coupling > 16.0 * f64::EPSILON * size
     }
 
+    /// The most of the start's squared length that can lie on eigenvalues from `point` up, for a
+    /// `point` above every Ritz value: Christoffel's function there.
+    pub fn weight_above(&self, point: f64) -> f64 {
+        let rows = &self.projection.rows;
+        let onward = rows.iter().skip(1).map(|row| row.1).chain([self.coupling.powi(2)]);
+        let (mut pivot, mut square, mut sum) = (1.0, 1.0, 1.0);
+        for (&(diagonal, before), after) in rows.iter().zip(onward) {
+            pivot = point - diagonal - before / pivot;
+            square *= pivot * pivot / after;
+            sum += square;
+        }
+        sum.recip()
+    }
+
     /// The largest Ritz value, which rises to the largest eigenvalue.
     pub fn largest_eigenvalue(&self) -> f64 {
         -self.projection.least_eigenvalue(-1.0)

@@ -3,7 +3,8 @@
 use gauss_core::{Error, Variable, vector};
 use sprs::{CsMat, CsMatView};
 
-use crate::echelon::{Echelon, Equation};
+use crate::echelon::Echelon;
+use crate::equation::Equation;
 use crate::{Factor, Model, Offsets, sparse};
 
 /// The constraints Ax = e. Rows may repeat or follow from others, as long as they agree.

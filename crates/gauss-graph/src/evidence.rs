@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use gauss_core::{Error, Variable};
 
-use crate::echelon::{Echelon, Equation};
+use crate::echelon::Echelon;
+use crate::equation::Equation;
 use crate::reduction::Reduction;
 use crate::{Constraints, Measurements, Model, Posterior, measurements};
 
@@ -77,7 +78,16 @@ impl Model {
             }
         }
         let reduction = Reduction::new(&model, &constraints, &long_measurements)?;
-        Ok(Posterior { prior: self, model, observed, constraints, long_measurements, reduction })
+        let is_measured = evidence.measurements.is_some();
+        Ok(Posterior {
+            prior: self,
+            model,
+            observed,
+            constraints,
+            is_measured,
+            long_measurements,
+            reduction,
+        })
     }
 
     /// The marginal likelihood log p(z) of the measurements in `evidence`, given the rest of it,

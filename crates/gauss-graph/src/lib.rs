@@ -8,6 +8,7 @@ mod constraints;
 mod density;
 mod draws;
 mod echelon;
+mod equation;
 mod evidence;
 mod exact;
 mod graph;

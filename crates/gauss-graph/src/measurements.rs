@@ -7,7 +7,7 @@ use gauss_core::{Cholesky, Error, LN_TWO_PI, vector};
 use sprs::CsMatView;
 
 use crate::constraints::equations;
-use crate::echelon::Equation;
+use crate::equation::Equation;
 use crate::{Model, Solver, ensure_memory, sparse};
 
 /// The measurements z = Hx + noise, where the noise is N(0, R).
@@ -80,7 +80,7 @@ impl Measurements {
         let free = |posterior: &crate::Posterior| {
             (posterior.model.variable_count(), posterior.constraints.len())
         };
-        if free(before) != free(after) || !before.long_measurements.is_empty() {
+        if free(before) != free(after) || before.is_measured || !after.is_measured {
             return Err(Error::Invalid(
                 "the prior must have the posterior's observations and constraints, and no measurements".into(),
             ));

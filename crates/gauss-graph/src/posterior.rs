@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use gauss_core::faer::Mat;
 use gauss_core::{Cholesky, Error};
 
-use crate::echelon::Equation;
+use crate::equation::Equation;
 use crate::reduction::Reduction;
 use crate::{Marginals, Model, NodeMoments, Offsets, sparse};
 
@@ -21,6 +21,8 @@ pub struct Posterior<'a> {
     pub(crate) observed: Vec<Option<f64>>,
     /// The constraints on the variables of `model`, in reduced echelon form.
     pub(crate) constraints: Vec<Equation>,
+    /// Whether there were any measurements, long or short.
+    pub(crate) is_measured: bool,
     /// The measurements that would make `model` dense, each with unit noise.
     pub(crate) long_measurements: Vec<Equation>,
     /// What is factored in place of `model`, where many constraints are linked.

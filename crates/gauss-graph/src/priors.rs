@@ -2,7 +2,7 @@
 
 use gauss_core::Error;
 
-use crate::echelon::Equation;
+use crate::equation::Equation;
 use crate::{Graph, Model, ensure_memory, sparse};
 
 impl Graph {
@@ -88,7 +88,8 @@ impl Model {
 
     /// The random walk of `length` variables whose differences of the given `order`, from 1 to 4,
     /// are independent with that `precision`, in O(length). It is singular: other evidence must fix
-    /// the polynomials of lower degree.
+    /// the polynomials of lower degree. Its condition number grows as length^(2 order), so without
+    /// measurements order 2 is singular to rounding from some 10,000 variables, and order 4 from some 100.
     pub fn random_walk(length: usize, order: usize, precision: f64) -> Result<Self, Error> {
         Error::check_positive("the precision", precision)?;
         let weights: &[f64] = match order {

@@ -6,7 +6,7 @@
 use gauss_core::Error;
 use gauss_core::vector::add_scaled;
 
-use crate::echelon::Equation;
+use crate::equation::Equation;
 use crate::sparse::{self, RowSum};
 use crate::{Model, Offsets, ensure_memory};
 

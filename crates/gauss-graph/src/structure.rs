@@ -1,39 +1,11 @@
 //! Components, forests and separation, each in O(nodes + edges).
 
-use gauss_core::Error;
+use gauss_core::{DisjointSets, Error};
 
-use crate::echelon::Equation;
+use crate::equation::Equation;
 use crate::{Graph, Model};
 
 const NONE: u32 = u32::MAX;
-
-/// Sets of items that can be merged, each in nearly constant time.
-pub(crate) struct DisjointSets(Vec<u32>);
-
-impl DisjointSets {
-    pub(crate) fn new(count: usize) -> Self {
-        Self((0..count as u32).collect())
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// The lowest item of the set.
-    pub(crate) fn find(&mut self, mut item: usize) -> usize {
-        let parent = &mut self.0;
-        while parent[item] as usize != item {
-            parent[item] = parent[parent[item] as usize];
-            item = parent[item] as usize;
-        }
-        item
-    }
-
-    pub(crate) fn merge(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.find(a), self.find(b));
-        self.0[a.max(b)] = a.min(b) as u32;
-    }
-}
 
 impl Model {
     /// The sets of variables that J or the `equations`, which may have `extra` variables, connect.
@@ -44,12 +16,12 @@ impl Model {
     ) -> DisjointSets {
         let mut sets = DisjointSets::new(self.variable_count() + extra);
         for Equation { terms, .. } in equations {
-            terms.iter().for_each(|term| sets.merge(terms[0].0, term.0));
+            terms.iter().for_each(|term| _ = sets.join(terms[0].0, term.0));
         }
         for row in 0..self.variable_count() {
             self.visit_row(row, |column, value| {
                 if column < row && value != 0.0 {
-                    sets.merge(row, column);
+                    sets.join(row, column);
                 }
             });
         }

@@ -2,7 +2,7 @@
 
 use gauss_core::{parallel, vector};
 
-use crate::echelon::Equation;
+use crate::equation::Equation;
 
 /// The x with Nx = b, for orthonormal rows N. The default is the whole space.
 #[derive(Default)]

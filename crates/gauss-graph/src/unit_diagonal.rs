@@ -106,19 +106,16 @@ impl Model {
             return Ok(bound);
         }
         let mut lanczos = Lanczos::new(vec![1.0; n]);
-        let mut steps = 0.0;
         loop {
             let grew = lanczos.step(|x, y| {
                 let term = |i, j: usize, value| unit.walk_weight(i, j, value) / bound * x[j];
                 self.fill_row_sums(y, term, |_, sum| sum);
             });
-            steps += 1.0;
             let radius = bound * lanczos.largest_eigenvalue();
             // The Perron vector is not negative, so it holds at least 1/n of the start's weight.
-            // Chebyshev's bound then says how many steps are enough.
-            let relative = 0.5 * ACCURACY / radius.min(100.0);
-            let enough = (8.0 * n as f64 / relative).ln() / (8.0 * relative).sqrt();
-            if !grew || bound - radius <= ACCURACY || steps >= enough {
+            let beyond = radius + ACCURACY * (radius / 100.0).max(1.0);
+            let is_ruled_out = lanczos.weight_above(beyond / bound) < 0.5 / n as f64;
+            if !grew || bound <= beyond || is_ruled_out {
                 return Ok(radius);
             }
         }

@@ -1,43 +1,67 @@
 //! Factors of covariances that may be singular.
 
+use gauss_core::definiteness;
 use gauss_core::faer::{Mat, MatRef};
+use gauss_core::vector::add_scaled;
 
 /// A pivot this far below zero, relative to its variance, is more than rounding in a typed matrix.
 const NEGATIVE: f64 = 1e-9;
 
 /// Factors the `included` part of a covariance as LDLᵀ in its own order, without allocating. The
-/// multipliers go below the diagonal of the row-major `lower`. A pivot at rounding level becomes
-/// exactly zero. The factor is always completed; an error is the first variable that shows the
-/// matrix to be indefinite.
+/// multipliers go below the diagonal of the column-major `lower`, where other variables' rows are
+/// meaningless. A pivot at rounding level becomes exactly zero. The factor is always completed; an
+/// error is the first variable that shows the matrix to be indefinite.
+#[inline(always)]
 pub(crate) fn factor(
     matrix: MatRef<f64>,
     included: impl Fn(usize) -> bool,
     lower: &mut [f64],
     pivots: &mut [f64],
 ) -> Result<(), usize> {
-    let (n, mut verdict) = (pivots.len(), Ok(()));
-    for i in (0..n).filter(|&i| included(i)) {
-        let mut pivot = matrix[(i, i)];
-        for j in 0..i {
-            lower[i * n + j] = 0.0;
-            if included(j) {
-                let left = matrix[(i, j)]
-                    - (0..j).map(|k| lower[i * n + k] * lower[j * n + k] * pivots[k]).sum::<f64>();
-                if pivots[j] > 0.0 {
-                    lower[i * n + j] = left / pivots[j];
-                    pivot -= left * lower[i * n + j];
-                } else if left.abs() > (NEGATIVE * matrix[(i, i)]).sqrt() * matrix[(j, j)].sqrt() {
-                    verdict = verdict.and(Err(i));
-                }
-            }
+    let (n, mut culprit) = (pivots.len(), usize::MAX);
+    for j in (0..n).filter(|&j| included(j)) {
+        let (done, rest) = lower.split_at_mut(j * n);
+        let (column, variance) = (&mut rest[j..n], matrix[(j, j)]);
+        column.iter_mut().zip(j..).for_each(|(entry, i)| *entry = matrix[(i, j)]);
+        for k in (0..j).filter(|&k| included(k)) {
+            add_scaled(column, -done[k * n + j] * pivots[k], &done[k * n + j..]);
         }
-        if pivot < -NEGATIVE * matrix[(i, i)].abs() {
-            verdict = verdict.and(Err(i));
+        if column[0] < -NEGATIVE * variance.abs() {
+            culprit = culprit.min(j);
         }
-        pivots[i] =
-            if pivot > gauss_core::definiteness::slack(matrix[(i, i)], n) { pivot } else { 0.0 };
+        let pivot = if column[0] > definiteness::slack(variance, n) { column[0] } else { 0.0 };
+        pivots[j] = pivot;
+        if pivot > 0.0 {
+            column.iter_mut().for_each(|entry| *entry /= pivot);
+            continue;
+        }
+        let is_large =
+            |&i: &usize| column[i - j].abs() > (NEGATIVE * matrix[(i, i)]).sqrt() * variance.sqrt();
+        culprit =
+            (j + 1..n).filter(|&i| included(i)).find(is_large).map_or(culprit, |i| culprit.min(i));
+        column.fill(0.0);
     }
-    verdict
+    if culprit == usize::MAX { Ok(()) } else { Err(culprit) }
+}
+
+/// Turns the factor of a whole positive definite matrix into that of its `included` part, in O(n²)
+/// for each other variable, whose column is merged into the later ones as a change of rank one.
+#[inline(always)]
+pub(crate) fn leave_out(included: &[bool], lower: &mut [f64], pivots: &mut [f64]) {
+    let n = pivots.len();
+    for gone in (0..n).filter(|&j| !included[j]) {
+        let mut weight = pivots[gone];
+        for j in (gone + 1..n).filter(|&j| included[j]) {
+            let (before, after) = lower.split_at_mut(j * n);
+            let (extra, column) = (&mut before[gone * n..][j..n], &mut after[j..n]);
+            let (lead, pivot) = (extra[0], pivots[j] + weight * extra[0] * extra[0]);
+            let (kept, taken) = (pivots[j] / pivot, weight * lead / pivot);
+            for (extra, entry) in extra.iter_mut().zip(column) {
+                (*extra, *entry) = (*extra - lead * *entry, kept * *entry + taken * *extra);
+            }
+            (pivots[j], weight) = (pivot, weight * kept);
+        }
+    }
 }
 
 /// A lower triangular R with RRᵀ equal to the covariance. Some of its columns may be zero.
@@ -49,7 +73,7 @@ pub(crate) fn root(matrix: MatRef<f64>) -> Result<Mat<f64>, usize> {
     }
     let (mut lower, mut pivots) = (vec![0.0; n * n], vec![0.0; n]);
     factor(matrix, |_| true, &mut lower, &mut pivots)?;
-    Ok(Mat::from_fn(n, n, |i, j| pivots[j].sqrt() * if i == j { 1.0 } else { lower[i * n + j] }))
+    Ok(Mat::from_fn(n, n, |i, j| pivots[j].sqrt() * if i == j { 1.0 } else { lower[j * n + i] }))
 }
 
 pub(crate) fn is_diagonal(matrix: MatRef<f64>) -> bool {
@@ -64,10 +88,10 @@ pub(crate) fn solve(matrix: MatRef<f64>, b: &mut Mat<f64>) {
     let _ = factor(matrix, |_| true, &mut lower, &mut pivots);
     for j in 0..b.ncols() {
         let x = b.col_as_slice_mut(j);
-        (0..n).for_each(|i| x[i] -= (0..i).map(|k| lower[i * n + k] * x[k]).sum::<f64>());
+        (0..n).for_each(|i| x[i] -= (0..i).map(|k| lower[k * n + i] * x[k]).sum::<f64>());
         x.iter_mut()
             .zip(&pivots)
             .for_each(|(x, &pivot)| *x = if pivot > 0.0 { *x / pivot } else { 0.0 });
-        (0..n).rev().for_each(|i| x[i] -= (i + 1..n).map(|k| lower[k * n + i] * x[k]).sum::<f64>());
+        (0..n).rev().for_each(|i| x[i] -= (i + 1..n).map(|k| lower[i * n + k] * x[k]).sum::<f64>());
     }
 }

@@ -3,7 +3,6 @@
 mod covariance;
 mod density;
 mod deviance;
-mod disjoint_sets;
 mod factor;
 mod fit;
 mod lasso;

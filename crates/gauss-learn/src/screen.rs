@@ -1,7 +1,8 @@
 //! Splitting the variables along the connected components of |Sᵢⱼ| > Λᵢⱼ.
 
+use gauss_core::DisjointSets;
+
 use crate::Moments;
-use crate::disjoint_sets::DisjointSets;
 use crate::lasso::Rule;
 
 /// Where a pass over the correlations is dear, one pass serves the penalties down to this share of
@@ -28,7 +29,7 @@ impl Screen {
         more_follow: bool,
     ) -> Vec<Vec<usize>> {
         let mut sets = DisjointSets::new(moments.dimension());
-        let mut join = |&(_, i, j): &Link| _ = sets.join(i, j);
+        let mut join = |&(_, i, j): &Link| _ = sets.join(i as usize, j as usize);
         match rule {
             &Rule::Uniform(penalty) => {
                 if self.remembered.as_ref().is_none_or(|(floor, _)| penalty < *floor) {
@@ -70,7 +71,7 @@ fn links(
     let visit = |(sets, links): &mut (DisjointSets, Vec<Link>), j: usize, entries: &[f64]| {
         for ((entry, unit), i) in entries.iter().zip(&units[j + 1..]).zip(j + 1..) {
             let size = entry.abs() * (unit * units[j]);
-            if size > floor(i, j) && (ranked || sets.join(i as u32, j as u32)) {
+            if size > floor(i, j) && (ranked || sets.join(i, j)) {
                 links.push((size, i as u32, j as u32));
             }
         }
@@ -78,7 +79,7 @@ fn links(
     let finish = |(mut sets, mut links): (DisjointSets, Vec<Link>)| {
         if ranked {
             links.sort_by(|a, b| b.0.total_cmp(&a.0));
-            links.retain(|&(_, i, j)| sets.join(i, j));
+            links.retain(|&(_, i, j)| sets.join(i as usize, j as usize));
             links.shrink_to_fit();
         }
         links

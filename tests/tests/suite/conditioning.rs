@@ -329,3 +329,55 @@ fn auto_iterates_under_a_few_constraints() {
     let (mean, _) = posterior.iterate_mean_if_cheaper(&Default::default()).unwrap().unwrap();
     assert!(error(&mean, &posterior.solver().unwrap().mean().unwrap()) < 1e-8);
 }
+
+#[test]
+fn rows_that_follow_from_many_others_are_found() {
+    for seed in 0..60 {
+        let (mut random, mut study) = (Random::new(seed), diagonal(&[1.0; 60]));
+        let rows =
+            oracle::matrix(40, 60, |_, _| f64::from(random.index(0..15) == 0) * random.normal());
+        study.constraints = oracle::product(&random.matrix(3, 40), &rows);
+        rows.into_iter().for_each(|row| {
+            study.constraints.insert(random.index(0..study.constraints.len()), row)
+        });
+        study.equals = oracle::apply(&study.constraints, &random.vector(60));
+        let error = moments_error(&marginals(&study).unwrap().nodes, &study.answer().0);
+        assert!(error < 1e-7, "seed {seed}: {error:e}");
+    }
+}
+
+#[test]
+fn a_long_chain_of_equalities_leaves_one_variable() {
+    let n = 50_000;
+    let (starts, columns) =
+        ((0..n).map(|i| 2 * i).collect(), (1..n).flat_map(|i| [i - 1, i]).collect());
+    let steps =
+        gauss_graph::sprs::CsMat::new((n - 1, n), starts, columns, [1.0, -1.0].repeat(n - 1));
+    let constraints = Some(Constraints::new(steps.view(), &vec![0.0; n - 1]).unwrap());
+    let model = Model::from_sparse(laplacian(n, &[], 1.0).view(), vec![3.0; n]).unwrap();
+    let found = model
+        .condition(&Evidence { constraints, ..Evidence::default() })
+        .unwrap()
+        .marginals()
+        .unwrap();
+    assert!(error(found.nodes.mean(), &vec![3.0; n]) < 1e-10);
+    assert!(error(&found.nodes.variance(), &vec![1.0 / n as f64; n]) < 1e-10);
+}
+
+#[test]
+fn a_matrix_need_be_definite_only_under_its_constraints() {
+    let shifted = |shift| {
+        let mut study = study_of(&bridge::precision(
+            &Model::from_sparse(
+                laplacian(400, &grid_edges(&[20, 20]), shift).view(),
+                vec![0.0; 400],
+            )
+            .unwrap(),
+        ));
+        (study.constraints, study.equals) = (vec![vec![1.0; 400]], vec![0.0]);
+        study
+    };
+    let study = shifted(-0.02);
+    assert!(moments_error(&marginals(&study).unwrap().nodes, &study.answer().0) < 1e-8);
+    refuses(marginals(&shifted(-0.03)), "not positive definite");
+}

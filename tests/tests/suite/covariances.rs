@@ -126,3 +126,39 @@ fn one_missing_cell_barely_moves_the_shrinkage() {
     rows[3][4] = f64::NAN;
     assert!((estimate(Structure::LedoitWolf, &rows).shrinkage.unwrap() / whole - 1.0).abs() < 0.03);
 }
+
+#[test]
+fn cross_validation_looks_past_the_penalties_that_need_the_floor() {
+    let random = &mut Random::new(0);
+    let truth =
+        Factors { noise: vec![0.09; 30], loadings: random.matrix(30, 3), mean: vec![0.0; 30] };
+    let found =
+        estimate(Structure::SparseByCrossValidation(Folds::default()), &truth.draws(random, 500));
+    assert!(found.penalty.unwrap() < 0.02, "{:?}", found.penalty);
+}
+
+#[test]
+fn shrinking_does_not_pass_off_indefinite_correlations() {
+    let random = &mut Random::new(0);
+    let truth =
+        Factors { noise: vec![0.3; 90], loadings: random.matrix(90, 3), mean: vec![0.0; 90] };
+    let rows = truth.draws(random, 40);
+    let rows = mat(&with_gaps(random, &rows, 10));
+    let found = CovarianceEstimator::new(Structure::LedoitWolf).fit(&Data::new(rows.as_ref()));
+    assert!(found.unwrap_err().to_string().contains("indefinite"));
+}
+
+#[test]
+fn given_zeros_are_fitted_beside_a_near_duplicate() {
+    for (seed, gap) in (0..4).map(|seed| (seed, 0.1)) {
+        let random = &mut Random::new(seed);
+        let mut rows = Factors::random(random, 4, 2).draws(random, 200);
+        rows.iter_mut().for_each(|row| row[1] = row[0] + gap * random.normal());
+        // The pair has the same spouses, so its difference keeps its sample variance.
+        let found = estimate(Structure::Graph(vec![(0, 1), (0, 2), (1, 2), (2, 3)]), &rows);
+        let difference = |at: &dyn Fn(usize, usize) -> f64| at(0, 0) + at(1, 1) - 2.0 * at(0, 1);
+        let sample = oracle::moments(&rows).covariance;
+        let ratio = difference(&|i, j| found.entry(i, j)) / difference(&|i, j| sample[i][j]);
+        assert!((ratio - 1.0).abs() < 1e-4, "seed {seed}, gap {gap}: {ratio}");
+    }
+}

@@ -255,3 +255,24 @@ fn a_stored_model_embeds_as_the_dense_formula_does() {
         oracle::product(&oracle::matrix(100, 8, |i, j| rows[i][j] - normal.mean[j]), &weights);
     assert!(matrix_error(read.embed(mat(&rows).as_ref()).unwrap().as_ref(), &expected) < 1e-9);
 }
+
+#[test]
+fn two_forms_need_as_many_common_variables_as_factors() {
+    let random = &mut Random::new(0);
+    let rows = Factors::random(random, 12, 2).draws(random, 400);
+    let with_anchors = |anchors: usize| {
+        let is_asked = |i: usize, j: usize| if i < 200 { j < 5 + anchors } else { j >= 5 };
+        let forms =
+            mat(&oracle::matrix(
+                400,
+                12,
+                |i, j| if is_asked(i, j) { rows[i][j] } else { f64::NAN },
+            ));
+        FactorAnalysis::with_factors(2)
+            .fit(&Data::new(forms.as_ref()))
+            .map_err(|error| error.to_string())
+    };
+    assert!(with_anchors(0).unwrap_err().contains("no rows link"));
+    assert!(with_anchors(1).unwrap_err().contains("fewer than 2 others link them"));
+    assert!(with_anchors(2).is_ok());
+}

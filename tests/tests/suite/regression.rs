@@ -197,3 +197,27 @@ fn what_cannot_be_fitted_is_named() {
     let shorter = try_fit(&least_squares, &x[..9].to_vec(), &y[..9].to_vec()).unwrap();
     assert_eq!(dropped.unwrap().model.coefficients(), shorter.model.coefficients());
 }
+
+#[test]
+fn a_lucky_small_penalty_is_not_believed_when_inputs_nearly_equal_rows() {
+    let random = &mut Random::new(1);
+    let (x, weights) = (random.matrix(550, 48), random.matrix(48, 200));
+    let y = oracle::add(&random.matrix(550, 200), 0.15, &oracle::product(&x, &weights));
+    let fit = try_fit(&Ridge::default(), &x[..50].to_vec(), &y[..50].to_vec()).unwrap();
+    let found = fit.model.predict(mat(&x[50..].to_vec()).as_ref()).unwrap();
+    let is_inside = |&(i, j): &(usize, usize)| {
+        (y[50 + i][j] - found.mean[(i, j)]).powi(2) < 3.84 * found.variance[(i, j)]
+    };
+    let inside = (0..500).flat_map(|i| (0..200).map(move |j| (i, j))).filter(is_inside).count();
+    assert!((92_000..97_000).contains(&inside), "{inside}");
+}
+
+#[test]
+fn the_default_penalties_reach_an_input_in_tiny_units() {
+    let random = &mut Random::new(0);
+    let mut x = random.matrix(40, 3);
+    let y = oracle::matrix(40, 1, |i, _| x[i][1] + 0.01 * random.normal());
+    x.iter_mut().for_each(|row| (row[0], row[1]) = (1e7 * row[0], 1e-4 * row[1]));
+    let slope = try_fit(&raw(&[]), &x, &y).unwrap().model.coefficients()[(0, 1)];
+    assert!((slope / 1e4 - 1.0).abs() < 0.01, "{slope}");
+}

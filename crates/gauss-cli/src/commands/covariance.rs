@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use gauss_core::{Names, symmetric};
-use gauss_learn::{Covariance, CovarianceEstimator, Folds, Structure};
+use gauss_learn::{Covariance, CovarianceEstimator, Folds, Missing, Structure};
 
 use super::grid;
 use crate::data_input::{self, DataInput, Need};
@@ -96,6 +96,10 @@ impl Estimate {
         })?;
         drop((estimator, input));
         self.input.describe_missing(estimate.missing, estimate.samples, report);
+        let is_plain = matches!(structure, Structure::Sample | Structure::Unbiased);
+        if is_plain && estimate.missing == Some(Missing::Pairwise) && estimate.is_indefinite()? {
+            report.warn("the pairwise covariance is indefinite, so no data could have it");
+        }
         describe(&estimate, &structure, report);
         set_matrices(&estimate, report)?;
         let table = (report.wants(Form::Csv) || report.wants(Form::Npy))
@@ -108,7 +112,7 @@ impl Estimate {
         }
         let density = report.wants(Form::Model).then(|| estimate.into_density()).transpose();
         let density = density.context(
-            "a model file needs a positive definite covariance, which --method ledoit-wolf gives",
+            "a model file needs a positive definite covariance, as from --method ledoit-wolf or sparse",
         )?;
         report.finish_computing();
 

@@ -14,6 +14,9 @@ use crate::report::{self, Report};
 use crate::table_input::{self, TableInput};
 use crate::{display, failure, model_file, pictures, progress};
 
+/// With fewer degrees of freedom, a normal 95% interval covers under 92%.
+const FEW_DEGREES: f64 = 10.0;
+
 /// Predict several outputs from any number of inputs, by ridge regression or least squares
 #[derive(Args)]
 #[command(
@@ -147,6 +150,9 @@ impl Regress {
             let mut reader = TableReader::open(&self.x, &options)?;
             let mut order =
                 Names::new(reader.names())?.find_all(&self.outputs).context("--outputs")?;
+            if let Some(at) = (0..order.len()).find(|&at| order[..at].contains(&order[at])) {
+                return Err(failure::usage(format!("--outputs names {} twice", self.outputs[at])));
+            }
             order.extend(Vec::from_iter(
                 (0..reader.names().len()).filter(|column| !order.contains(column)),
             ));
@@ -193,6 +199,7 @@ impl Regress {
         report.set_large("inputs", || model.inputs().iter().collect::<serde_json::Value>());
         report.set("penalties", fit.penalties.as_slice());
         report.set("penalty", model.penalties());
+        report.set("df", fit.freedom.as_slice());
         report.set("cv_error", report::matrix(fit.cv_error.as_ref()));
         if model.samples() < rows {
             report.say(format!(
@@ -209,9 +216,30 @@ impl Regress {
         if fit.cv_error.col(0).has_nan() {
             report.warn(format!("at the smallest penalties the other rows do not determine some {unit}, so those have no error"));
         }
-        if !fit.exact_outputs.is_empty() {
-            let exact = Vec::from_iter(fit.exact_outputs.iter().map(|&j| outputs.variable(j)));
-            report.warn(format!("the inputs give {} exactly, so the model has no noise, and can predict but not score", Variable::list(&exact)));
+        let is_thin = |&j: &usize| fit.freedom[j] < FEW_DEGREES && !fit.exact_outputs.contains(&j);
+        let thin = Vec::from_iter((0..outputs.len()).filter(is_thin));
+        for (found, before, after) in [
+            (
+                &fit.exact_outputs,
+                "the inputs give",
+                "exactly, so the model has no noise, and can predict but not score",
+            ),
+            (
+                &fit.at_floor,
+                "the factors explain all the noise of",
+                "down to the floor, which flatters scores: an output may repeat another",
+            ),
+            (
+                &thin,
+                "the variance of",
+                "rests on fewer than 10 degrees of freedom, so normal intervals will be too narrow",
+            ),
+        ] {
+            if !found.is_empty() {
+                let list =
+                    Variable::list(&Vec::from_iter(found.iter().map(|&j| outputs.variable(j))));
+                report.warn(format!("{before} {list} {after}"));
+            }
         }
         let line = |j: usize| {
             let chosen = fit.penalties.iter().position(|&penalty| penalty == model.penalties()[j]);

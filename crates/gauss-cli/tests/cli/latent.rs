@@ -138,6 +138,7 @@ fn empty_rows_never_shift_one_table_against_the_other() {
         ("clean.csv", "y\n2\n6\n8\n11\n14\n"),
     ]);
     desk.fails("regress x.csv y.csv --missing drop", 1, "x.csv, line 3: the row is empty here");
+    desk.fails("regress body.csv --outputs Waist,waist", 2, "names waist twice");
     let slope = |y: &str| desk.json(&format!("regress x.csv {y}"))["coefficients"].clone();
     assert_close(&slope("same.csv"), &slope("clean.csv"));
 }

@@ -83,7 +83,6 @@ fn labels_that_run_backwards_or_skip_are_noticed() {
     for file in ["dates.csv", "years.csv"] {
         desk.fails(&format!("hmm smooth {file} --model model.json"), 1, "runs backwards");
     }
-    let smoothed = desk.json("hmm smooth skips.csv --model model.json -o out.csv");
+    let smoothed = desk.json("hmm smooth skips.csv --model model.json");
     assert!(smoothed["warnings"].to_string().contains("skips from 1872 to 1880"));
-    assert!(desk.read("out.csv").starts_with("year,"));
 }

@@ -11,15 +11,20 @@ use super::correction::Correction;
 use super::grouping::Grouping;
 use super::pins::Pinning;
 use super::{EdgeCovariances, Factor, Pattern};
-use crate::echelon::{Echelon, Equation};
+use crate::echelon::Echelon;
+use crate::equation::Equation;
 use crate::reduction::{Reduction, Substitution};
 use crate::{Marginals, Model, NodeMoments, Posterior, constraints, ensure_memory};
 
-/// A weak pivot that is left without a pin loses its own size in digits. The lower floors are for
-/// stiff models, which have too many weak pivots to pin.
-const FLOORS: [f64; 3] = [1e-5, 1e-9, 0.0];
-/// Each constraint can make up for one singular direction. A group may have this many more pins.
-const SPARE_PINS: usize = 32;
+/// What is tried in turn. A weak pivot that is left without a pin loses its own size in digits, so
+/// the lower floors are for stiff models, which have too many to pin. The last is for indefinite
+/// ones. Each constraint makes up for one singular direction, and may have a pin beyond the `most`.
+const PINNINGS: [Pinning; 4] = [
+    Pinning { floor: 1e-5, most: 32, weight: 1.0 },
+    Pinning { floor: 1e-9, most: 32, weight: 1.0 },
+    Pinning { floor: 0.0, most: 32, weight: 1.0 },
+    Pinning { floor: 0.1, most: 256, weight: 100.0 },
+];
 /// A variable whose variance a constraint divides by more than this is pinned beforehand, or its
 /// variance would be a small difference of large numbers.
 const MOST_SHRINKAGE: f64 = 100.0;
@@ -27,6 +32,7 @@ const MOST_SHRINKAGE: f64 = 100.0;
 /// Why a factor has no correction.
 enum Refusal {
     NotDefiniteAt(usize),
+    TooManyPinsAt(usize),
     TooLarge(Error),
 }
 
@@ -102,7 +108,7 @@ impl<'a> Constrained<'a> {
                     return Ok(self);
                 }
             }
-            Err(Refusal::NotDefiniteAt(_)) => {}
+            Err(Refusal::NotDefiniteAt(_) | Refusal::TooManyPinsAt(_)) => {}
             Err(Refusal::TooLarge(error)) => return Err(error),
         }
         Err(
@@ -112,6 +118,11 @@ impl<'a> Constrained<'a> {
                 Err(Refusal::NotDefiniteAt(variable)) => Error::NotPositiveDefinite {
                     variable: model.names.variable(variable.min(slack.len() - 1)),
                 },
+                Err(Refusal::TooManyPinsAt(variable)) => Error::Invalid(format!(
+                    "the matrix is not positive definite, at variable {} and in too many other \
+                     places for the constraints to be tried against them",
+                    model.names.variable(variable)
+                )),
                 Err(Refusal::TooLarge(error)) => error,
             },
         )
@@ -121,24 +132,24 @@ impl<'a> Constrained<'a> {
     fn factor(&mut self, mut shift: Vec<f64>, known: &[(usize, f64)]) -> Result<(), Refusal> {
         known.iter().for_each(|&(variable, weight)| shift[variable] += weight);
         let mut linked = self.factor.model.linked_by(&self.rows, self.noises);
-        let mut try_floor = |floor: f64| {
-            let pinning = Pinning { floor, most: self.rows.len() + SPARE_PINS };
+        let mut attempt = |spare: Pinning| {
+            let pinning = Pinning { most: self.rows.len() + spare.most, ..spare };
             let mut pins = self.factor.factor(Some(&shift), pinning)?;
             pins.extend(known);
             let grouping = Grouping::new(&mut linked, &self.rows, &merged(pins));
             match grouping
                 .groups
                 .iter()
-                .find(|group| group.pins.len() > 2 * group.rows.len() + SPARE_PINS)
+                .find(|group| group.pins.len() > 2 * group.rows.len() + spare.most)
             {
                 Some(crowded) => Err(crowded.pins[0].0),
                 None => Ok(grouping),
             }
         };
-        let first = try_floor(FLOORS[0]);
+        let first = attempt(PINNINGS[0]);
         let grouping =
-            FLOORS[1..].iter().fold(first, |found, &floor| found.or_else(|_| try_floor(floor)));
-        let grouping = grouping.map_err(Refusal::NotDefiniteAt)?;
+            PINNINGS[1..].iter().fold(first, |found, &next| found.or_else(|_| attempt(next)));
+        let grouping = grouping.map_err(Refusal::TooManyPinsAt)?;
         ensure_memory("the work for this many linked constraints", grouping.bytes())
             .map_err(Refusal::TooLarge)?;
         let solve = |lanes: &mut [&mut [f64]]| self.factor.solve_lanes(lanes);

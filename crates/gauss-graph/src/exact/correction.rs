@@ -11,7 +11,7 @@ use gauss_core::vector::{add_scaled, dot_serial};
 use gauss_core::{Cholesky, Error, dense, parallel, random};
 
 use super::grouping::{Grouping, Members};
-use crate::echelon::Equation;
+use crate::equation::Equation;
 
 /// The terms of one group.
 #[derive(Debug)]

@@ -95,7 +95,7 @@ impl Front {
                 add_scaled(column, -earlier[k], &earlier[k..]);
             }
             if pinning.is_weak(column[0]) {
-                column[0] += pinning.pin(&mut pins, k, 1.0 + 2.0 * column[0].abs())?;
+                column[0] += pinning.pin(&mut pins, k, pinning.weight + 2.0 * column[0].abs())?;
             }
             let scale = column[0].sqrt().recip();
             column.iter_mut().for_each(|entry| *entry *= scale);

@@ -3,11 +3,10 @@
 //! Variables that neither J nor a constraint links are in separate *groups*. One solve serves a
 //! column of every group, so many components cost no more than one.
 
-use gauss_core::parallel;
+use gauss_core::{DisjointSets, parallel};
 
 use super::NONE;
-use crate::echelon::Equation;
-use crate::structure::DisjointSets;
+use crate::equation::Equation;
 
 /// The columns that share one pass over the factor.
 const BATCH: usize = 64;
@@ -36,7 +35,7 @@ pub(super) struct Grouping {
 
 impl Grouping {
     pub(super) fn new(linked: &mut DisjointSets, rows: &[Equation], pins: &[(usize, f64)]) -> Self {
-        let (mut groups, mut places) = (Vec::new(), vec![(NONE, 0); linked.len()]);
+        let (mut groups, mut places) = (Vec::new(), vec![(NONE, 0); linked.item_count()]);
         let mut group_of = |variable: usize, groups: &mut Vec<Members>| {
             let group = &mut places[linked.find(variable)].0;
             if *group == NONE {

@@ -17,11 +17,13 @@ pub(super) struct Pinning {
     pub(super) floor: f64,
     /// The most pins in one front.
     pub(super) most: usize,
+    /// The least weight of a pin.
+    pub(super) weight: f64,
 }
 
 impl Pinning {
     /// A pivot that is not positive ends the factorisation.
-    pub(super) const NONE: Self = Self { floor: 0.0, most: 0 };
+    pub(super) const NONE: Self = Self { floor: 0.0, most: 0, weight: 1.0 };
 
     #[inline(always)]
     pub(super) fn is_weak(self, pivot: f64) -> bool {
@@ -53,7 +55,7 @@ impl Pinning {
             };
             // A pivot far below zero needs more than one try.
             let tried = pins.last().filter(|pin| pin.0 == column).map_or(0.0, |pin| pin.1);
-            original[(column, column)] += self.pin(&mut pins, column, 1.0 + 8.0 * tried)?;
+            original[(column, column)] += self.pin(&mut pins, column, self.weight + 8.0 * tried)?;
             block.copy_from(&original);
         }
     }

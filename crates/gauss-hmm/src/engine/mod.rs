@@ -14,6 +14,7 @@ mod backward;
 mod blocked;
 mod careful;
 mod cruise;
+mod decorrelated;
 mod detail;
 mod forward;
 mod kernels;

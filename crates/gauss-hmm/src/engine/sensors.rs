@@ -1,7 +1,8 @@
 //! A row's cells as independent readings, with the offsets taken off.
 
+use super::decorrelated::Decorrelated;
 use super::kernels::Sensor;
-use crate::{Model, Series, semidefinite};
+use crate::{Model, Series};
 
 /// The data of some series from row `first` on. An online filter has only one row at a time, and
 /// the inputs of the row `before`.
@@ -36,25 +37,16 @@ pub(super) struct Sensors<'a> {
     model: &'a Model,
     /// The cells of each series, where they differ from the data's.
     values: Vec<f64>,
-    loading: Vec<f64>,
-    noise: Vec<f64>,
-    lower: Vec<f64>,
-    /// The channels that `lower` was made for.
-    observed: Vec<bool>,
+    /// Empty unless the noises are correlated.
+    decorrelated: Decorrelated,
 }
 
 impl<'a> Sensors<'a> {
     pub(super) fn new(model: &'a Model, series: usize) -> Self {
-        let (m, correlated) = (model.channels(), usize::from(model.packed.is_correlated));
-        let (loading, lower) =
-            (vec![0.0; correlated * m * model.packed.size], vec![0.0; correlated * m * m]);
         Self {
             model,
-            values: vec![0.0; series * m],
-            loading,
-            noise: vec![0.0; m],
-            lower,
-            observed: vec![false; m],
+            values: vec![0.0; series * model.channels()],
+            decorrelated: Decorrelated::new(model),
         }
     }
 
@@ -68,43 +60,14 @@ impl<'a> Sensors<'a> {
     pub(super) fn load(&mut self, rows: Rows, t: usize) {
         let (model, m) = (self.model, self.model.channels());
         if model.packed.is_correlated {
-            self.decorrelate(rows.cells(0, t), t);
+            self.decorrelated.prepare(model, rows.cells(0, t), t);
         }
         for (series, values) in self.values.chunks_exact_mut(m).enumerate() {
             values.copy_from_slice(rows.cells(series, t));
             model.add_offset(false, t, rows.input(model, series, t), -1.0, values);
-            for i in (0..m).filter(|&i| model.packed.is_correlated && self.observed[i]) {
-                values[i] -= (0..i)
-                    .filter(|&j| self.observed[j])
-                    .map(|j| self.lower[i * m + j] * values[j])
-                    .sum::<f64>();
+            if model.packed.is_correlated {
+                self.decorrelated.apply(values);
             }
-        }
-    }
-
-    fn decorrelate(&mut self, cells: &[f64], t: usize) {
-        let Self { model, loading, noise, lower, observed, .. } = self;
-        let (n, m) = (model.packed.size, model.channels());
-        if model.packed.is_invariant
-            && observed.iter().zip(cells).all(|(&seen, cell)| seen != cell.is_nan())
-        {
-            return;
-        }
-        observed.iter_mut().zip(cells).for_each(|(seen, cell)| *seen = !cell.is_nan());
-        // The model has checked the whole matrix, so every part of it is semidefinite.
-        let _ = semidefinite::factor(
-            model.parameters.observation_noise.at(t),
-            |i| observed[i],
-            lower,
-            noise,
-        );
-        loading.copy_from_slice(model.packed.loading.at(t));
-        for (i, k) in (0..m).filter(|&i| observed[i]).flat_map(|i| (0..n).map(move |k| (i, k))) {
-            let terms = (0..i).map(|j| lower[i * m + j] * loading[j * n + k]);
-            let (sum, size) = terms.fold((loading[i * n + k], 0.0), |(sum, size), term| {
-                (sum - term, size + term.abs())
-            });
-            loading[i * n + k] = if sum.abs() <= 16.0 * f64::EPSILON * size { 0.0 } else { sum };
         }
     }
 
@@ -112,7 +75,7 @@ impl<'a> Sensors<'a> {
     #[inline(always)]
     pub(super) fn bank(&self, t: usize) -> Bank<'_> {
         if self.model.packed.is_correlated {
-            Bank { loading: &self.loading, noise: &self.noise }
+            Bank { loading: &self.decorrelated.loading, noise: &self.decorrelated.noise }
         } else {
             Bank::of(self.model, t)
         }

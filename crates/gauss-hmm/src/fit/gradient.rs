@@ -1,8 +1,9 @@
 //! The exact gradient of the log-likelihood, from one pass of the smoother.
 
 use gauss_core::faer::{Mat, MatRef};
-use gauss_core::{Cholesky, Error, dense};
+use gauss_core::{Error, dense};
 
+use super::correlated::Batch;
 use super::free::Mask;
 use super::marginal;
 use crate::engine::{self, Detail, Disturbance};
@@ -18,6 +19,7 @@ pub(super) struct Gradient {
     slopes: Vec<Mat<f64>>,
     /// The slope in H, not yet passed on to V and B, and likewise the sum of N.
     pending: [Mat<f64>; 2],
+    batch: Batch,
     /// The precision that the data give each state's noise, each entry of v, each channel's noise
     /// and each first state. They set the scales of the search.
     pub(super) information: [Vec<f64>; 4],
@@ -44,6 +46,7 @@ impl Gradient {
                 Some(&mut |detail| sums.add_row(model, mask, group, detail)),
             )?;
             sums.pass_on_state_noise(model, 0);
+            sums.pass_on_batch(model);
             (sums.log_likelihood, sums.last_variances) =
                 (record.log_likelihoods.iter().sum(), record.last_variances);
             sums.least_share = record.least_share.unwrap_or(1.0);
@@ -81,6 +84,7 @@ impl Gradient {
                 .map(|(rows, columns)| Mat::zeros(rows, columns))
                 .to_vec(),
             pending: [Mat::zeros(d, d), Mat::zeros(d, d)],
+            batch: Batch::default(),
             information: [d, noises, m, d].map(|length| vec![0.0; length]),
             second_moment: Mat::zeros(d, d),
             rows: 0.0,
@@ -253,54 +257,16 @@ impl Gradient {
         }
     }
 
-    /// Fisher's identity: the slopes are the expected slopes of the density of y given x.
     fn add_correlated_cells(&mut self, model: &Model, group: &[Series], detail: &Detail) {
-        let (n, d, t, count) = (model.packed.size, model.states(), detail.t, group.len() as f64);
-        let seen = Vec::from_iter((0..model.channels()).filter(|&j| !group[0].row(t)[j].is_nan()));
-        let loading =
-            dense::submatrix(model.parameters.observation.at(t), &seen, &Vec::from_iter(0..d));
-        let Ok(factor) = Cholesky::from_lower(dense::submatrix(
-            model.parameters.observation_noise.at(t),
-            &seen,
-            &seen,
-        )) else {
-            return self.is_unreached.fill(true);
-        };
-        let (precision, mut scores) = (factor.inverse(), Mat::zeros(seen.len(), group.len()));
-        for (s, one) in group.iter().enumerate() {
-            let (mut cells, fitted) =
-                (one.row(t).to_vec(), dense::apply(loading.as_ref(), &detail.means[s * n..][..d]));
-            model.add_offset(false, t, model.input(one.inputs, t), -1.0, &mut cells);
-            seen.iter().enumerate().for_each(|(a, &j)| scores[(a, s)] = cells[j] - fitted[a]);
+        if !self.batch.admits(model, group[0].row(detail.t)) {
+            self.pass_on_batch(model);
         }
-        factor.solve(scores.as_mut());
-        let weighted = dense::product(precision.as_ref(), loading.as_ref());
-        let spread = dense::product(
-            weighted.as_ref(),
-            MatRef::from_row_major_slice(detail.covariance, n, n).submatrix(0, 0, d, d),
-        );
-        let (unexplained, squares) = (
-            dense::product(spread.as_ref(), weighted.transpose()),
-            dense::gram(scores.transpose()),
-        );
-        for (a, &j) in seen.iter().enumerate() {
-            let information = |b: usize| count * (precision[(a, b)] - unexplained[(a, b)]);
-            seen.iter().enumerate().for_each(|(b, &k)| {
-                self.slopes[Key::ObservationNoise as usize][(j, k)] +=
-                    0.5 * (squares[(a, b)] - information(b))
-            });
-            self.information[2][j] += information(a);
-            self.add_cell_scores(
-                model,
-                group,
-                detail,
-                j,
-                &Vec::from_iter(scores.row(a).iter().copied()),
-                true,
-            );
-            (0..d).for_each(|k| {
-                self.slopes[Key::Observation as usize][(j, k)] -= count * spread[(a, k)]
-            });
+        self.batch.push(model, group, detail);
+    }
+
+    fn pass_on_batch(&mut self, model: &Model) {
+        if self.batch.pass_on(model, &mut self.slopes, &mut self.information[2]).is_err() {
+            self.is_unreached.fill(true);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Fitting by maximum likelihood: EM while it gains quickly, then BFGS on exact gradients.
 
 mod coordinates;
+mod correlated;
 mod em;
 mod free;
 mod gradient;

@@ -110,6 +110,12 @@ impl Covariance {
         Ok(matrix)
     }
 
+    /// Whether it has a negative eigenvalue, beyond rounding, in O(d³).
+    pub fn is_indefinite(&self) -> Result<bool, Error> {
+        let factor = Cholesky::new(self.matrix()?.as_ref());
+        Ok(matches!(factor, Err(Error::NotPositiveDefinite { .. })))
+    }
+
     /// The whole inverse, in O(d³). An error says why there is none.
     pub fn precision(&self) -> Result<Mat<f64>, Error> {
         self.check_rank()?;

@@ -1,5 +1,6 @@
 //! Estimates of a covariance matrix.
 
+mod cross_validation;
 mod estimate;
 pub(crate) mod shrinkage;
 mod sparse;
@@ -97,18 +98,34 @@ impl CovarianceEstimator {
             }
             Structure::LedoitWolf => {
                 let rows = source.rows("Ledoit and Wolf's shrinkage")?.rows;
-                shrinkage::ledoit_wolf(moments, rows)
+                checked(shrinkage::ledoit_wolf(moments, rows), moments)?
             }
-            Structure::Oas => shrinkage::oas(moments, samples("OAS")?),
+            Structure::Oas => checked(shrinkage::oas(moments, samples("OAS")?), moments)?,
             &Structure::Sparse(penalty) => sparse::fit(self, moments, penalty)?,
             &Structure::SparseByCrossValidation(folds) => {
-                let penalty =
-                    sparse::choose(self, moments, source.rows("cross-validation")?, folds)?;
+                let penalty = cross_validation::choose(
+                    self,
+                    moments,
+                    source.rows("cross-validation")?,
+                    folds,
+                )?;
                 sparse::fit(self, moments, penalty)?
             }
             Structure::Graph(edges) => zeros::fit(self, moments, edges)?,
         })
     }
+}
+
+/// Shrinking need not repair correlations that were indefinite, as pairwise ones can be.
+fn checked(estimate: Covariance, moments: &Moments) -> Result<Covariance, Error> {
+    if !moments.is_semidefinite && estimate.is_indefinite()? {
+        return Err(Error::Invalid(
+            "the correlations are indefinite, even when shrunk: a factor model or the sparse \
+             estimate is always positive definite"
+                .into(),
+        ));
+    }
+    Ok(estimate)
 }
 
 /// The estimate whose blocks of correlations `solve` gives, one for each component.

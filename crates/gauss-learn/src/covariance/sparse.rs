@@ -1,20 +1,18 @@
-//! The sparse positive definite estimate, and the choice of its penalty.
+//! The sparse positive definite estimate.
 
 use gauss_core::faer::{Mat, MatRef};
 use gauss_core::spectral::Eigen;
-use gauss_core::{Cholesky, Convergence, Error, Failure, Outcome, dense, parallel};
+use gauss_core::{Cholesky, Convergence, Error, Failure, Outcome, dense};
 
 use super::{Covariance, CovarianceEstimator, by_blocks};
+use crate::Moments;
 use crate::lasso::Rule;
 use crate::screen::Screen;
-use crate::{Data, Folds, GraphicalLasso, Moments};
 
 /// The least eigenvalue, on the correlation scale.
 const FLOOR: f64 = 1e-4;
 /// The largest block that is lifted to the floor, at an eigendecomposition for each step.
 const MOST_LIFTED: usize = 4000;
-/// Cross-validation ends after this many penalties in a row bring no gain.
-const PATIENCE: usize = 4;
 
 pub(super) fn fit(
     options: &CovarianceEstimator,
@@ -50,7 +48,7 @@ fn less_floor(mut matrix: Mat<f64>) -> Mat<f64> {
 }
 
 /// The estimate, if thresholding alone leaves it above the floor.
-fn thresholded(correlation: MatRef<f64>, penalty: f64) -> Option<Mat<f64>> {
+pub(super) fn thresholded(correlation: MatRef<f64>, penalty: f64) -> Option<Mat<f64>> {
     let block = soft_threshold(correlation, penalty);
     Cholesky::from_lower(less_floor(block.clone())).is_ok().then_some(block)
 }
@@ -97,44 +95,4 @@ fn lift(
         ahead = &next + step * (run / (run + 3.0));
         multiplier = next;
     }
-}
-
-/// The penalty with the best held-out likelihood. The path ends where a fold needs the floor, since
-/// an eigenvalue that small predicts new rows badly, and its first penalty leaves every fold diagonal.
-pub(super) fn choose(
-    options: &CovarianceEstimator,
-    moments: &Moments,
-    data: &Data,
-    folds: Folds,
-) -> Result<f64, Error> {
-    let mut splits =
-        Vec::from_iter(folds.split(data)?.into_iter().map(|split| (split, Screen::default())));
-    let mut penalties =
-        Vec::from_iter(GraphicalLasso::default().penalties(moments).into_iter().step_by(2));
-    penalties.insert(0, 1.0);
-    let (mut best, mut losses) = ((f64::NEG_INFINITY, 1.0), 0);
-    for (step, &penalty) in penalties.iter().enumerate() {
-        options.progress.report("penalties", step, penalties.len());
-        let scores = parallel::map(&mut splits, |((training, held_out), screen)| {
-            let components = screen.components(false, training, &Rule::Uniform(penalty), true);
-            let estimate = by_blocks("", training, components, |variables| {
-                let block = thresholded(training.correlation_of(variables).view(), penalty);
-                block.map(|block| (block, DIRECT)).ok_or(Error::Singular { variables: Vec::new() })
-            });
-            match estimate {
-                Ok(estimate) => Ok(Some(
-                    estimate.into_density()?.log_densities(held_out.as_ref())?.iter().sum::<f64>(),
-                )),
-                Err(Failure::Invalid(error @ Error::OutOfMemory { .. })) => Err(error),
-                Err(_) => Ok(None),
-            }
-        });
-        let Some(score) = scores.into_iter().sum::<Result<Option<f64>, Error>>()? else { break };
-        (best, losses) = if score > best.0 { ((score, penalty), 0) } else { (best, losses + 1) };
-        // The folds' strongest chance correlations cost a little before the real ones gain.
-        if losses >= PATIENCE && (best.1 < 1.0 || losses >= 3 * PATIENCE) {
-            break;
-        }
-    }
-    Ok(best.1)
 }

@@ -1,7 +1,7 @@
 //! The maximum-likelihood covariance with given zeros, by iterative conditional fitting.
 
 use gauss_core::faer::{Accum, ColRef, Mat, MatRef};
-use gauss_core::{Cholesky, Convergence, Error, Failure, Outcome, dense, vector};
+use gauss_core::{Cholesky, Convergence, Error, Failure, Outcome, Variable, dense, vector};
 
 use super::{Covariance, CovarianceEstimator, Entries, by_blocks};
 use crate::lasso::Rule;
@@ -56,14 +56,20 @@ fn fit_block(
     loop {
         let mut precision = Cholesky::from_lower(covariance.clone())?.inverse();
         let residual = if is_complete { 0.0 } else { gradient(&precision, &root, spouses) };
-        if residual <= options.tolerance || iterations == options.max_iterations {
-            let outcome =
-                if residual <= options.tolerance { Outcome::Converged } else { Outcome::TooSlow };
+        // Nearly collinear variables leave this much rounding in the gradient.
+        let rounding = 16.0 * f64::EPSILON * precision.diagonal().column_vector().sum();
+        let is_done = residual <= options.tolerance.max(rounding);
+        if is_done || iterations == options.max_iterations {
+            let outcome = if is_done { Outcome::Converged } else { Outcome::TooSlow };
             return Ok((covariance, Convergence { outcome, iterations, residual }));
         }
         for (i, spouses) in spouses.iter().enumerate() {
-            refit_variable(&mut covariance, &mut precision, correlation, i, spouses)
-                .map_err(|error| error.renamed(|at| gauss_core::Variable::numbered(spouses[at])))?;
+            refit_variable(&mut covariance, &mut precision, root.lower(), i, spouses).map_err(
+                |_| {
+                    let near = [i].into_iter().chain(spouses.iter().copied());
+                    Error::Singular { variables: near.map(Variable::numbered).collect() }
+                },
+            )?;
         }
         iterations += 1;
         options.progress.report("steps", iterations, options.max_iterations);
@@ -90,7 +96,7 @@ fn gradient(precision: &Mat<f64>, root: &Cholesky, spouses: &[Vec<usize>]) -> f6
 fn refit_variable(
     covariance: &mut Mat<f64>,
     precision: &mut Mat<f64>,
-    correlation: MatRef<f64>,
+    root: MatRef<f64>,
     i: usize,
     spouses: &[usize],
 ) -> Result<(), Error> {
@@ -100,12 +106,13 @@ fn refit_variable(
     precision.row_mut(i).fill(0.0);
 
     let weights = dense::pick_rows(precision.as_ref(), spouses);
-    let products = dense::product(weights.as_ref(), correlation);
-    let mut coefficients = products.col_as_slice(i).to_vec();
-    Cholesky::from_lower(dense::product(products.as_ref(), weights.transpose()))?
-        .solve_vector(&mut coefficients);
-    let unexplained =
-        correlation[(i, i)] - vector::dot_serial(&coefficients, products.col_as_slice(i));
+    // Products of columns of the root, unlike WRWᵀ, stay positive definite under rounding.
+    let (inputs, target) = (dense::product(weights.as_ref(), root), root.row(i));
+    let mut residual = Vec::from_iter(target.iter().copied());
+    let mut coefficients = dense::apply(inputs.as_ref(), &residual);
+    Cholesky::from_lower(dense::gram(inputs.transpose()))?.solve_vector(&mut coefficients);
+    vector::add_scaled(&mut residual, -1.0, &dense::apply(inputs.transpose(), &coefficients));
+    let unexplained = vector::dot_serial(&residual, &residual);
 
     let mut regression = dense::apply(weights.transpose(), &coefficients);
     covariance[(i, i)] = unexplained;

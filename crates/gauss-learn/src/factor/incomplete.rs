@@ -3,12 +3,12 @@
 //! The loadings have no closed form here, so the search is over Ψ, μ and Λ together, in that order.
 //! The information of complete data preconditions it.
 
-use gauss_core::faer::{Accum, Mat, MatMut, MatRef};
-use gauss_core::{Cholesky, Error, Explanation, LowRankGaussian, Names, Point, dense, vector};
+use gauss_core::faer::{Accum, ColRef, Mat, MatMut, MatRef};
+use gauss_core::{Cholesky, Error, Explanation, LowRankGaussian, Point, dense, vector};
 
 use super::Solution;
 use super::climb::{Goal, Objective, climb, largest};
-use crate::disjoint_sets::DisjointSets;
+use super::overlap::Overlap;
 use crate::moments::Standardized;
 
 pub(super) struct Incomplete {
@@ -16,6 +16,7 @@ pub(super) struct Incomplete {
     samples: Mat<f64>,
     /// The number of values of each variable.
     counts: Vec<usize>,
+    pub(super) overlap: Overlap,
 }
 
 /// How the noise variances follow from their parameters.
@@ -28,25 +29,11 @@ pub(super) enum Noise<'a> {
 }
 
 impl Incomplete {
-    /// Fails if some variables are never observed with the others, even at second hand.
-    pub(super) fn new(table: &Standardized, names: &Names) -> Result<Self, Error> {
-        let samples = table.cells().transpose().to_owned();
-        let (mut counts, mut linked) = (vec![0; names.len()], DisjointSets::new(names.len()));
-        for row in samples.col_iter() {
-            let mut first = None;
-            for i in (0..names.len()).filter(|&i| !row[i].is_nan()) {
-                counts[i] += 1;
-                linked.join(*first.get_or_insert(i as u32), i as u32);
-            }
-        }
-        if let [one, other, ..] = &linked.groups()[..] {
-            return Err(Error::Invalid(format!(
-                "no rows link variables {} and {}, so their correlation cannot be estimated",
-                names.get(one[0]),
-                names.get(other[0])
-            )));
-        }
-        Ok(Self { samples, counts })
+    pub(super) fn new(table: &Standardized) -> Self {
+        let count = |column: ColRef<f64>| column.iter().filter(|cell| !cell.is_nan()).count();
+        let (counts, overlap) =
+            (table.cells().col_iter().map(count).collect(), Overlap::new(table.cells()));
+        Self { samples: table.cells().transpose().to_owned(), counts, overlap }
     }
 
     pub(super) fn counts(&self) -> &[usize] {

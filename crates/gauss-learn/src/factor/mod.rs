@@ -9,6 +9,7 @@ mod climb;
 mod complete;
 mod incomplete;
 mod model;
+mod overlap;
 mod problem;
 mod profile;
 mod rotation;
@@ -149,7 +150,8 @@ impl FactorAnalysis {
         data: &Data,
         table: Standardized,
     ) -> Result<FactorFit, Failure<FactorFit>> {
-        let incomplete = Incomplete::new(&table, &data.names)?;
+        let incomplete = Incomplete::new(&table);
+        incomplete.overlap.check(1, &data.names)?;
         let Standardized { mean, deviation, .. } = { table };
         let filled = Source::Rows(&Data::new(incomplete.filled().as_ref())).moments()?.into_owned();
         let problem = Problem {
@@ -179,6 +181,10 @@ impl FactorAnalysis {
             ))
             .into());
         }
+        problem
+            .incomplete
+            .iter()
+            .try_for_each(|table| table.overlap.check(factors, problem.names))?;
         let solution = problem.solve(factors, Effort::Answer)?;
         let (log_likelihood, test) = (problem.log_likelihood(&solution), problem.test(&solution));
         let Solution { mean: shift, noise, mut loadings, convergence, .. } = solution;

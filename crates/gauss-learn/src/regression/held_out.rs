@@ -187,9 +187,8 @@ impl<'a> HeldOut<'a> {
         mut residuals: MatMut<f64>,
     ) -> Option<()> {
         let values = &self.spectrum.values;
-        let kept = Vec::from_iter(values.iter().map(|value| penalty / (value + penalty)));
         let mut weighted = piece.left.clone();
-        dense::scale_columns(weighted.as_mut(), &kept);
+        dense::scale_columns(weighted.as_mut(), &self.spectrum.left_over(penalty));
         dense::multiply(residuals.as_mut(), Accum::Add, 1.0, weighted.as_ref(), projected);
 
         let least = DIGITS * self.spectrum.accuracy;

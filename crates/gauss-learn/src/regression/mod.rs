@@ -1,8 +1,9 @@
 //! Multivariate regression.
 //!
 //! One `spectrum` of the inputs serves every penalty and output, `held_out` scores the penalties,
-//! and `noise` models what the chosen ones leave.
+//! `choice` picks among them, and `noise` models what they leave.
 
+mod choice;
 mod held_out;
 mod model;
 mod noise;
@@ -37,7 +38,8 @@ use spectrum::Spectrum;
 #[derive(Clone, Debug, Default)]
 pub struct Ridge {
     /// The λ from which each output takes the one with the least held-out error; 0 is least
-    /// squares. By default, three to a decade over the whole range in which they matter.
+    /// squares. By default, three to a decade over the whole range in which they matter, less
+    /// any small ones whose error rests on too few degrees of freedom to be believed.
     pub penalties: Vec<f64>,
     /// A label for each row. Rows with the same one are left out together; by default, one by one.
     pub groups: Option<Vec<usize>>,
@@ -62,8 +64,13 @@ pub struct RegressionFit {
     pub cv_error: Mat<f64>,
     /// The variance of each output, with which to compare that.
     pub output_variance: Vec<f64>,
+    /// The effective degrees of freedom of each output's residuals. With few, its variance is itself
+    /// uncertain, and normal intervals are too narrow.
+    pub freedom: Vec<f64>,
     /// The outputs that are fitted exactly, to rounding.
     pub exact_outputs: Vec<usize>,
+    /// Under [`Noise::Factors`], the outputs whose uniqueness stopped at the floor.
+    pub at_floor: Vec<usize>,
 }
 
 impl Ridge {
@@ -140,6 +147,10 @@ impl Ridge {
         let y = Standardized::divided(outputs.rows, |_| 1.0)
             .map_err(|error| within("outputs", &outputs.names, error))?;
 
+        if is_raw {
+            check_units(&x.deviation, &inputs.names)?;
+        }
+
         let spectrum = Spectrum::new(
             x.cells(),
             self.penalties.iter().copied().reduce(f64::min).unwrap_or(0.0),
@@ -156,7 +167,12 @@ impl Ridge {
         let tried =
             if self.penalties.is_empty() { spectrum.grid() } else { self.penalties.clone() };
         let cv_error = held_out.errors(&tried);
-        let penalties = choose(&tried, cv_error.as_ref())?;
+        let first = match self.penalties.is_empty() {
+            true => choice::first_believed(&spectrum, &held_out, &tried),
+            false => vec![0; cv_error.ncols()],
+        };
+        let penalties = choice::best(&tried, &first, cv_error.as_ref())?;
+        let freedom = penalties.iter().map(|&penalty| spectrum.freedom(penalty)).collect();
 
         let mut coefficients =
             spectrum.coefficients(x.cells(), held_out.projected.as_ref(), &penalties);
@@ -186,7 +202,15 @@ impl Ridge {
         };
         let output_variance = y.deviation.iter().map(|deviation| deviation * deviation).collect();
         self.with_noise(
-            RegressionFit { model, penalties: tried, cv_error, output_variance, exact_outputs },
+            RegressionFit {
+                model,
+                penalties: tried,
+                cv_error,
+                output_variance,
+                freedom,
+                exact_outputs,
+                at_floor: Vec::new(),
+            },
             residuals.as_ref(),
             &groups,
         )
@@ -202,7 +226,7 @@ impl Ridge {
         let model = &mut fit.model;
         let mut fitted = model.variance.clone();
         if fit.exact_outputs.is_empty() {
-            let noise = match self.noise.fit(
+            let (noise, at_floor) = match self.noise.fit(
                 residuals,
                 groups,
                 &model.variance,
@@ -216,7 +240,7 @@ impl Ridge {
                 Err(failure) => return Err(failure.map(|()| fit)),
             };
             fitted = noise.variance()?;
-            model.noise = Some(noise);
+            (model.noise, fit.at_floor) = (Some(noise), at_floor);
         }
         let (n, p) = (model.samples as f64, model.inputs.len() as f64);
         for ((variance, fitted), &penalty) in
@@ -226,6 +250,22 @@ impl Ridge {
             *variance = if penalty > 0.0 { fitted } else { own * n / (n - p - 1.0) };
         }
         Ok(fit)
+    }
+}
+
+/// On the raw scale, an input far smaller than another would be lost in that one's rounding.
+fn check_units(deviation: &[f64], names: &Names) -> Result<(), Error> {
+    let by_size = |&a: &usize, &b: &usize| deviation[a].total_cmp(&deviation[b]);
+    match ((0..deviation.len()).min_by(by_size), (0..deviation.len()).max_by(by_size)) {
+        (Some(least), Some(most)) if deviation[most] > 1e12 * deviation[least] => {
+            Err(Error::Invalid(format!(
+                "the input {} varies over 1e12 times as much as {}, which is too far apart for the \
+                 raw scale: change its units, or standardise",
+                names.get(most),
+                names.get(least)
+            )))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -249,18 +289,4 @@ fn inverse_root(spectrum: &Spectrum, x: &Standardized, names: &Names) -> Result<
             Variable::list(&collinear)
         ))
     })
-}
-
-/// Each output's best penalty. Least squares alone needs no held-out error.
-fn choose(tried: &[f64], cv_error: MatRef<f64>) -> Result<Vec<f64>, Error> {
-    let best = |j: usize| {
-        let known = (0..tried.len()).filter(|&at| !cv_error[(at, j)].is_nan());
-        let best = known.min_by(|&a, &b| cv_error[(a, j)].total_cmp(&cv_error[(b, j)]));
-        best.map(|at| tried[at]).or((tried == [0.0]).then_some(0.0)).ok_or_else(|| {
-            Error::Invalid(
-                "the penalty is too small to leave rows out: an input varies only within one row or group".into(),
-            )
-        })
-    };
-    (0..cv_error.ncols()).map(best).collect()
 }

@@ -14,7 +14,7 @@ pub enum Noise {
     /// A variance for each output.
     #[default]
     Diagonal,
-    /// Any covariance. It needs more rows than outputs.
+    /// Any covariance. The residuals need as many degrees of freedom as there are outputs.
     Full,
     /// Each output's own variance, with the correlations shrunk toward zero by Ledoit and Wolf's rule.
     /// It counts each group of rows as one sample.
@@ -26,7 +26,7 @@ pub enum Noise {
 }
 
 impl Noise {
-    /// `variance` holds the mean square of each column.
+    /// `variance` holds the mean square of each column. It also returns any outputs at the floor.
     pub(super) fn fit(
         self,
         residuals: MatRef<f64>,
@@ -34,7 +34,7 @@ impl Noise {
         variance: &[f64],
         names: &Names,
         progress: &Progress,
-    ) -> Result<Density, Failure<()>> {
+    ) -> Result<(Density, Vec<usize>), Failure<()>> {
         let count = variance.len();
         let moments = || {
             Moments::about_zero(residuals)
@@ -49,7 +49,8 @@ impl Noise {
             )
         };
         let progress = progress.clone();
-        Ok(match self {
+        let mut at_floor = Vec::new();
+        let density = match self {
             Self::Isotropic => {
                 independent(vec![variance.iter().sum::<f64>() / count as f64; count])?
             }
@@ -57,7 +58,8 @@ impl Noise {
             Self::Full => {
                 shrinkage::scaled_sample(&moments()?, 1.0).into_density().map_err(|error| {
                     Error::Invalid(format!(
-                        "{error}; a shrunk or factor model does not have that fault"
+                        "{error}; an output repeats others, or the residuals have fewer degrees of \
+                         freedom than there are outputs: use shrunk or factor noise"
                     ))
                 })?
             }
@@ -75,12 +77,11 @@ impl Noise {
                     progress,
                     ..FactorAnalysis::default()
                 };
-                analysis
-                    .fit(&moments()?)
-                    .map_err(|failure| failure.map(drop))?
-                    .model
-                    .into_density()?
+                let fit = analysis.fit(&moments()?).map_err(|failure| failure.map(drop))?;
+                at_floor = fit.at_floor;
+                fit.model.into_density()?
             }
-        })
+        };
+        Ok((density, at_floor))
     }
 }

@@ -5,7 +5,7 @@
 
 use gauss_core::faer::{Accum, Mat, MatRef};
 use gauss_core::spectral::{Eigen, Singular};
-use gauss_core::{Buffer, Error, Variable, dense};
+use gauss_core::{Buffer, Error, Variable, dense, vector};
 
 /// The worst condition numbers that the Gram matrices XXᵀ + λI and XᵀX may have.
 const DUAL_CONDITION: f64 = 1e6;
@@ -144,12 +144,21 @@ impl Spectrum {
         coefficients
     }
 
+    /// The share of each direction of U that a penalty leaves in the residuals.
+    pub(super) fn left_over(&self, penalty: f64) -> Vec<f64> {
+        self.values.iter().map(|value| penalty / (value + penalty)).collect()
+    }
+
+    /// The residuals' effective degrees of freedom, by Satterthwaite's rule.
+    pub(super) fn freedom(&self, penalty: f64) -> f64 {
+        let (outside, shares) =
+            ((self.left.nrows() - 1 - self.values.len()) as f64, self.left_over(penalty));
+        (outside + shares.iter().sum::<f64>()).powi(2) / (outside + vector::dot(&shares, &shares))
+    }
+
     /// Log-spaced penalties, from one that shrinks nothing to one that leaves nothing.
     pub(super) fn grid(&self) -> Vec<f64> {
-        let (low, high) = (
-            1e-5 * self.values[self.values.len() - 1].max(1e-16 * self.values[0]),
-            1e3 * self.values[0],
-        );
+        let (low, high) = (1e-5 * self.values[self.values.len() - 1], 1e3 * self.values[0]);
         let steps = (3.0 * (high / low).log10()).ceil();
         (0..=steps as usize).map(|step| low * (high / low).powf(step as f64 / steps)).collect()
     }

@@ -9,8 +9,6 @@ use gauss_hmm::Series;
 /// The series of one file.
 pub(super) struct Collection {
     pub(super) channels: Names,
-    /// The heading of the rows' labels, if they have one.
-    pub(super) index_name: Option<String>,
     pub(super) members: Vec<Member>,
     /// Whether the file was of the kind that holds many, even if it has only one.
     pub(super) is_batch: bool,

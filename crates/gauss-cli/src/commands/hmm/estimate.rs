@@ -136,10 +136,8 @@ impl Estimate {
             );
         }
 
-        // A forecast's rows may be only numbered.
-        let time = data.index_name.as_deref().filter(|_| ahead == 0).unwrap_or("time");
         let labels =
-            ["series", time].into_iter().skip(usize::from(!data.is_batch)).map(String::from);
+            ["series", "time"].into_iter().skip(usize::from(!data.is_batch)).map(String::from);
         let header: Vec<String> = labels
             .chain(names.iter().cloned())
             .chain(names.iter().map(|name| format!("{name}_variance")))

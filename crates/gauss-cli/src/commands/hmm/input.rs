@@ -177,7 +177,6 @@ impl SeriesInput {
         report.note(&self.data, &table.notes);
         Ok(Collection {
             channels: Names::new(&table.names)?,
-            index_name,
             members,
             is_batch,
             shared_inputs: std::mem::take(&mut inputs.values),
