@@ -70,16 +70,24 @@ impl<'a, S: Size> Blocks<'a, S> {
     /// Calls `visit(column, value)` on row `local` of `node`, starting with the node's own block.
     #[inline(always)]
     pub(crate) fn visit_row(self, node: usize, local: usize, mut visit: impl FnMut(usize, f64)) {
-        let mut visit_block = |other: usize, block: &[f64]| {
-            let (start, width) = (self.start(other), self.size(other).get());
-            for (column, &value) in block[local * width..(local + 1) * width].iter().enumerate() {
-                visit(start + column, value);
-            }
-        };
-        visit_block(node, self.diagonal(node));
         let graph = &self.model.graph;
+        self.visit_block_row(node, self.diagonal(node), local, &mut visit);
         for (arc, neighbor) in graph.arcs(node).zip(graph.neighbors(node)) {
-            visit_block(neighbor, self.coupling(arc));
+            self.visit_block_row(neighbor, self.coupling(arc), local, &mut visit);
+        }
+    }
+
+    #[inline(always)]
+    fn visit_block_row(
+        self,
+        other: usize,
+        block: &[f64],
+        local: usize,
+        visit: &mut impl FnMut(usize, f64),
+    ) {
+        let (start, width) = (self.start(other), self.size(other).get());
+        for (column, &value) in block[local * width..(local + 1) * width].iter().enumerate() {
+            visit(start + column, value);
         }
     }
 }

@@ -63,7 +63,7 @@ impl Model {
     pub fn iterate_mean(&self, stopping: &Stopping) -> Iterated {
         Error::check_positive("the tolerance", stopping.tolerance)?;
         let certificate = self.certify()?;
-        UnitDiagonal::new(self)?.iterate(&Subspace::default(), &certificate, stopping, |_| true)
+        UnitDiagonal::new(self)?.iterate(&Subspace::default(), &certificate, stopping, |_, _| true)
     }
 }
 
@@ -71,8 +71,8 @@ impl Posterior<'_> {
     /// The means as by [`Model::iterate_mean`], also under a few constraints, or `None` where
     /// [`Posterior::solver`] is the better way.
     ///
-    /// That is where the factor is predicted to be cheap, or once the steps have cost as much as
-    /// the prediction, which needs no ordering.
+    /// That is where the factor is predicted to be cheap, or cheaper than the steps that seem to be
+    /// left. The prediction needs no ordering.
     pub fn iterate_mean_if_cheaper(
         &self,
         stopping: &Stopping,
@@ -92,11 +92,15 @@ impl Posterior<'_> {
             return Ok(None);
         };
         let (subspace, mut spent) = (Subspace::new(&self.constraints, &unit.scale), 0.0);
-        let mut may_step = |steps| {
-            spent += STEP_PER_ENTRY * entries;
-            steps < stopping.max_iterations && factor_exceeds(spent)
+        let step = STEP_PER_ENTRY * entries;
+        // The first steps say little of the rate, and a rate that keeps slipping is not believed.
+        let mut may_step = |steps: usize, left: f64| {
+            spent += step;
+            steps < stopping.max_iterations
+                && factor_exceeds((left * step).max(0.5 * spent).min(4.0 * spent))
         };
-        let Some(certificate) = unit.certify(&subspace, &mut may_step)? else { return Ok(None) };
+        let certified = unit.certify(&subspace, |steps| may_step(steps, steps as f64))?;
+        let Some(certificate) = certified else { return Ok(None) };
         match parallel::within_pool(|| unit.iterate(&subspace, &certificate, stopping, may_step)) {
             Ok((mean, convergence)) => Ok(Some((self.restore_mean(mean), convergence))),
             Err(Failure::Invalid(error)) => Err(error),
@@ -106,12 +110,13 @@ impl Posterior<'_> {
 }
 
 impl UnitDiagonal<'_> {
+    /// `may_step` is told the steps so far, and how many more their rate suggests.
     fn iterate(
         &self,
         subspace: &Subspace,
         certificate: &Certificate,
         stopping: &Stopping,
-        mut may_step: impl FnMut(usize) -> bool,
+        mut may_step: impl FnMut(usize, f64) -> bool,
     ) -> Iterated {
         const METHOD: &str = "conjugate gradients";
         let (potential, mut splitting) = (self.model.potential(), Splitting::new(self)?);
@@ -132,7 +137,7 @@ impl UnitDiagonal<'_> {
             potential_norm = potential_norm.max(norm);
         }
         let directions = subspace.transformed(|normal| splitting.precondition(normal));
-        let (mut iterations, mut is_spent) = (0, false);
+        let (mut iterations, mut is_spent, mut left, first_norm) = (0, false, 0.0, norm);
         // The recurrence follows the preconditioned residual, and drifts even from that, so each
         // round restarts from the true one.
         loop {
@@ -152,7 +157,7 @@ impl UnitDiagonal<'_> {
             // The two residuals fall at about the same rate. The margin usually saves a round.
             let to_true_norm = 2.0 * norm / solver.residual_norm();
             loop {
-                is_spent = iterations >= stopping.max_iterations || !may_step(iterations);
+                is_spent = iterations >= stopping.max_iterations || !may_step(iterations, left);
                 if is_spent {
                     break;
                 }
@@ -163,6 +168,9 @@ impl UnitDiagonal<'_> {
                     directions.project(y, 0.0);
                 });
                 let estimate = to_true_norm * solver.residual_norm();
+                let gained = (2.0 * first_norm / estimate).ln().max(0.0);
+                left = iterations as f64 * (estimate / (stopping.tolerance * potential_norm)).ln()
+                    / gained;
                 if !moved || stopping.test(certificate, estimate, potential_norm).1 {
                     break;
                 }

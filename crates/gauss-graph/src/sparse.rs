@@ -268,28 +268,35 @@ fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
     Ok(Graph { starts, targets })
 }
 
-/// Walks the rows in order, so that each row meets the mirror images of its lower part in order
-/// too. A matrix with a number that is not finite fails.
+/// Walks the rows in order, so that each row meets the mirror images of its upper part in order too.
+/// A matrix with a number that is not finite fails.
 fn is_exactly_symmetric(matrix: CsMatView<f64>) -> bool {
+    const BATCH: usize = 1024;
     let (starts, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
-    // For each row, how many of its entries later rows have matched or it has passed itself.
-    let mut passed = Vec::with_capacity(matrix.rows());
-    for row in 0..matrix.rows() {
-        passed.push(0_u32);
-        for entry in (starts[row]..starts[row + 1]).take_while(|&entry| indices[entry] <= row) {
-            let column = indices[entry];
-            let mirror = starts[column] + passed[column] as usize;
-            let is_mirrored = mirror < starts[column + 1]
-                && indices[mirror] == row
-                && values[mirror] == values[entry];
-            if !(is_mirrored && values[entry].is_finite()) {
-                return false;
-            }
-            passed[column] += 1;
-            passed[row] += u32::from(column != row);
+    // For each row so far, its first entry from the diagonal on that has not been matched.
+    let mut unmatched = Vec::with_capacity(matrix.rows());
+    // Mirror images are far apart. Loops with no branch on them let their cache misses overlap.
+    let mut waiting = Vec::new();
+    for rows in parallel::ranges(0..matrix.rows(), BATCH) {
+        for row in rows {
+            let entries = starts[row]..starts[row + 1];
+            let below = entries.clone().take_while(|&entry| indices[entry] < row).count();
+            unmatched.push(entries.start + below);
+            let lower = entries.take_while(|&entry| indices[entry] <= row);
+            waiting.extend(lower.map(|entry| (row, entry, indices[entry])));
+        }
+        for (_, _, place) in &mut waiting {
+            let mirror = &mut unmatched[*place];
+            *place = std::mem::replace(mirror, *mirror + 1).min(indices.len() - 1);
+        }
+        let is_mirrored = |(row, entry, mirror): (usize, usize, usize)| {
+            (indices[mirror] == row) & (values[mirror] == values[entry]) & values[entry].is_finite()
+        };
+        if !waiting.drain(..).fold(true, |all, pair| all & is_mirrored(pair)) {
+            return false;
         }
     }
-    passed.iter().zip(starts.windows(2)).all(|(&count, ends)| count as usize == ends[1] - ends[0])
+    unmatched == starts[1..]
 }
 
 fn symmetrized(matrix: CsMatView<f64>) -> Result<CsMat<f64>, Error> {

@@ -8,6 +8,7 @@
 //! triangular in that order. X holds the entries between pieces of one stage, which the
 //! preconditioner leaves out.
 
+mod entries;
 mod piece;
 mod stages;
 
@@ -30,11 +31,12 @@ pub(crate) struct Splitting {
 impl Splitting {
     pub(crate) fn new(unit: &UnitDiagonal) -> Result<Self, Error> {
         let n = unit.scale.len();
-        let bytes = 13.0 * unit.model.entry_count() as f64 + 72.0 * n as f64;
+        let bytes = 18.0 * unit.model.entry_count() as f64 + 72.0 * n as f64;
         ensure_memory("the iteration for the means", bytes)?;
         let (stages, mut pivots) = (Stages::new(n), vec![[0.0; 2]; n]);
-        let mut pieces = stages.sweep(&mut pivots, false, |piece, own, others| {
-            Piece::new(unit, stages, stages.first_row(piece), own, others)
+        let mut pieces = Piece::all(unit.model, stages);
+        stages.sweep(&mut pivots, false, |piece, own, others| {
+            pieces[piece].find_pivots(&unit.scale, own, others)
         });
         let scale = parallel::from_fn(n, |i| unit.scale[i] * root(pivots[i]));
         parallel::map(&mut pieces, |piece| piece.rescale(&scale));

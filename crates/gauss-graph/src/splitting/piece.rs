@@ -1,9 +1,13 @@
 //! The consecutive rows that one thread sweeps.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::stages::{Others, Stages};
-use crate::UnitDiagonal;
+use gauss_core::parallel;
+
+use super::entries::{Tile, Triangle};
+use super::stages::Stages;
+use crate::Model;
 
 /// The share of the dropped fill that is moved to the diagonal, which helps with smooth errors.
 const COMPENSATION: f64 = 0.95;
@@ -14,96 +18,100 @@ const LEAST_PIVOT: f64 = 0.52;
 /// free, so their precision is not that of the result.
 pub(super) type Pivot = [f32; 2];
 
-/// Some entries of each row of a piece.
-struct Entries {
-    starts: Vec<u32>,
-    columns: Vec<u32>,
-    values: Vec<f64>,
-}
-
-impl Entries {
-    fn new(rows: usize, capacity: usize) -> Self {
-        let mut starts = Vec::with_capacity(rows + 1);
-        starts.push(0);
-        Self { starts, columns: Vec::with_capacity(capacity), values: Vec::with_capacity(capacity) }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, column: usize, value: f64) {
-        self.columns.push(column as u32);
-        self.values.push(value);
-    }
-
-    /// `sum` less the product of x with the row that has these two `ends`.
-    #[inline(always)]
-    fn subtract(&self, sum: f64, ends: &[u32], x: impl Fn(usize) -> f64) -> f64 {
-        let values = &self.values[..self.columns.len()];
-        (ends[0] as usize..ends[1] as usize)
-            .fold(sum, |sum, at| sum - x(self.columns[at] as usize) * values[at])
-    }
-}
-
 pub(super) struct Piece {
     pub(super) rows: Range<usize>,
     /// The entry between each row and the one before. Each row of a sweep waits for that
     /// neighbour, so it is passed on in a register. One more zero ends the list.
     adjacent: Vec<f64>,
-    lower: Entries,
-    upper: Entries,
-    /// Row within the piece, column and value.
-    crossing: Vec<(u32, u32, f64)>,
+    lower: Triangle,
+    upper: Triangle,
+    /// By the other piece.
+    tiles: Vec<Tile>,
+    stages: Stages,
+    stage: usize,
 }
 
 impl Piece {
-    /// Sorts the entries of the rows from `first` on, and finds their pivots.
-    pub(super) fn new(
-        unit: &UnitDiagonal,
-        stages: Stages,
-        first: usize,
-        pivots: &mut [Pivot],
-        others: &Others<Pivot>,
-    ) -> Self {
-        let (UnitDiagonal { model, scale }, count) = (unit, pivots.len());
-        let (rows, stage) = (first..first + count, stages.stage_of(first));
-        let half = model.entry_count() * count / scale.len() / 2;
-        let (mut lower, mut upper) = (Entries::new(count, half), Entries::new(count, half));
-        let (mut adjacent, mut crossing) = (Vec::with_capacity(count + 1), Vec::new());
-        for (local, row) in rows.clone().enumerate() {
-            let (mut pivot, mut attraction, mut before) = (1.0_f64, 0.0, 0.0);
+    /// Sorts all entries into pieces.
+    pub(super) fn all(model: &Model, stages: Stages) -> Vec<Self> {
+        let ranges =
+            Vec::from_iter(parallel::ranges(0..model.variable_count(), stages.first_row(1)));
+        let mut pieces =
+            parallel::map(&ranges, |rows| Self::new(model, stages, rows.clone(), ranges.len()));
+        // By symmetry, each piece has listed the others' tiles, already sorted by column.
+        for later in 1..pieces.len() {
+            let (before, rest) = pieces.split_at_mut(later);
+            for (piece, tile) in before.iter_mut().zip(&mut rest[0].tiles) {
+                std::mem::swap(&mut piece.tiles[later], tile);
+            }
+        }
+        pieces
+    }
+
+    fn new(model: &Model, stages: Stages, rows: Range<usize>, pieces: usize) -> Self {
+        let (count, first, index) = (rows.len(), rows.start, stages.locate(rows.start).0);
+        let half = model.entry_count() * count / model.variable_count() / 2;
+        let (mut lower, mut upper) = (Triangle::new(count, half), Triangle::new(count, half));
+        let (mut adjacent, mut tiles) = (vec![0.0; count + 1], vec![Tile::default(); pieces]);
+        for (i, before) in adjacent[..count].iter_mut().enumerate() {
             model.visit_row(
-                row,
+                first + i,
                 #[inline(always)]
-                |column, value| {
-                    let (is_own, its_stage) = (rows.contains(&column), stages.stage_of(column));
-                    let is_earlier = (its_stage, column) < (stage, row);
-                    if column == row || value == 0.0 {
-                        return;
-                    } else if !is_own && its_stage == stage {
-                        return crossing.push((local as u32, column as u32, value));
-                    } else if !is_own || row.abs_diff(column) > 1 {
-                        if is_earlier { &mut lower } else { &mut upper }.push(column, value);
-                    } else if is_earlier {
-                        before = value;
+                |column, value| match stages.locate(column) {
+                    _ if value == 0.0 => {}
+                    (piece, j) if piece != index => {
+                        tiles[piece].0.push((j as u32, i as u32, value))
                     }
-                    let value = value * scale[row] * scale[column];
-                    if is_earlier {
-                        let [inverse, pull] =
-                            if is_own { pivots[column - first] } else { others.get(column) }
-                                .map(f64::from);
-                        pivot -= (value * value + COMPENSATION * value.min(0.0) * (pull - value))
-                            * inverse;
-                    } else {
-                        attraction += value.min(0.0);
-                    }
+                    (_, j) if j + 1 < i => lower.push(j, value),
+                    (_, j) if j > i + 1 => upper.push(j, value),
+                    (_, j) if j < i => *before = value,
+                    _ => {}
                 },
             );
-            pivots[local] = [pivot.clamp(LEAST_PIVOT, 1.0).recip() as f32, attraction as f32];
-            adjacent.push(before);
-            lower.starts.push(lower.values.len() as u32);
-            upper.starts.push(upper.values.len() as u32);
+            lower.end_row();
+            upper.end_row();
         }
-        adjacent.push(0.0);
-        Self { rows, adjacent, lower, upper, crossing }
+        Self { rows, adjacent, lower, upper, tiles, stages, stage: Stages::stage_of(index) }
+    }
+
+    /// Fills the `pivots`, which start as zeros, for the matrix that is scaled by `scale`.
+    pub(super) fn find_pivots(&self, scale: &[f64], pivots: &mut [Pivot], others: &[&[Pivot]]) {
+        let own = &scale[self.rows.clone()];
+        let loss = |value: f64, [inverse, pull]: Pivot| {
+            (value * value + COMPENSATION * value.min(0.0) * (f64::from(pull) - value))
+                * f64::from(inverse)
+        };
+        // Until a row's turn comes, its place holds the sums from the tiles.
+        for (piece, tile) in self.tiles(Ordering::Less) {
+            let scale = &scale[self.stages.first_row(piece)..];
+            for (i, j, value) in tile.entries() {
+                pivots[i][0] += loss(value * own[i] * scale[j], others[piece][j]) as f32;
+            }
+        }
+        for (piece, tile) in self.tiles(Ordering::Greater) {
+            let scale = &scale[self.stages.first_row(piece)..];
+            tile.entries().for_each(|(i, j, value)| {
+                pivots[i][1] += (value * own[i] * scale[j]).min(0.0) as f32
+            });
+        }
+        for i in 0..own.len() {
+            let scaled = |(j, value): (usize, f64)| (j, value * own[i] * own[j]);
+            let before = self.lower.row(i).chain(i.checked_sub(1).map(|j| (j, self.adjacent[i])));
+            let after =
+                self.upper.row(i).chain((i + 1 < own.len()).then(|| (i + 1, self.adjacent[i + 1])));
+            let lost: f64 = before.map(scaled).map(|(j, value)| loss(value, pivots[j])).sum();
+            let attraction: f64 = after.map(|entry| scaled(entry).1.min(0.0)).sum();
+            let pivot = (1.0 - lost - f64::from(pivots[i][0])).clamp(LEAST_PIVOT, 1.0);
+            pivots[i] = [pivot.recip() as f32, pivots[i][1] + attraction as f32];
+        }
+    }
+
+    /// The tiles of the pieces whose stage compares with this one's as `order` says.
+    fn tiles(&self, order: Ordering) -> impl Iterator<Item = (usize, &Tile)> {
+        self.tiles
+            .iter()
+            .enumerate()
+            .filter(move |&(piece, _)| Stages::stage_of(piece).cmp(&self.stage) == order)
     }
 
     pub(super) fn rescale(&mut self, scale: &[f64]) {
@@ -112,15 +120,10 @@ impl Piece {
             .iter_mut()
             .zip(own.windows(2))
             .for_each(|(entry, pair)| *entry *= pair[0] * pair[1]);
-        for Entries { starts, columns, values } in [&mut self.lower, &mut self.upper] {
-            for (ends, own) in starts.windows(2).zip(own) {
-                for entry in ends[0] as usize..ends[1] as usize {
-                    values[entry] *= own * scale[columns[entry] as usize];
-                }
-            }
-        }
-        for (local, column, value) in &mut self.crossing {
-            *value *= own[*local as usize] * scale[*column as usize];
+        self.lower.rescale(own);
+        self.upper.rescale(own);
+        for (piece, tile) in self.tiles.iter_mut().enumerate() {
+            tile.rescale(own, &scale[self.stages.first_row(piece)..]);
         }
     }
 
@@ -130,33 +133,32 @@ impl Piece {
         b: impl Iterator<Item = f64>,
         t: &[f64],
         own: &mut [f64],
-        others: &Others<f64>,
+        others: &[&[f64]],
     ) {
-        let (first, mut previous) = (self.rows.start, 0.0);
-        let mut crossing = if t.is_empty() { &[] } else { &self.crossing[..] };
-        let rows = self.lower.starts.windows(2).zip(&self.adjacent).zip(b);
-        for (local, ((ends, adjacent), mut b)) in rows.enumerate() {
-            while let [(row, column, value), rest @ ..] = crossing
-                && *row as usize == local
-            {
-                (b, crossing) = (b + value * t[*column as usize], rest);
-            }
-            let known =
-                |j: usize| own.get(j.wrapping_sub(first)).copied().unwrap_or_else(|| others.get(j));
-            previous = self.lower.subtract(b, ends, known) - adjacent * previous;
-            own[local] = previous;
+        own.iter_mut().zip(b).for_each(|(entry, b)| *entry = b);
+        for (piece, tile) in self.tiles(Ordering::Equal).filter(|_| !t.is_empty()) {
+            tile.add_product(own, 1.0, &t[self.stages.first_row(piece)..]);
+        }
+        self.tiles(Ordering::Less)
+            .for_each(|(piece, tile)| tile.add_product(own, -1.0, others[piece]));
+        let mut previous = 0.0;
+        for (i, (ends, adjacent)) in self.lower.starts.windows(2).zip(&self.adjacent).enumerate() {
+            previous = self.lower.subtract(own[i], ends, own) - adjacent * previous;
+            own[i] = previous;
         }
     }
 
     /// Solves this piece's rows of (I + L)ᵀx = b.
-    pub(super) fn backward(&self, b: &[f64], own: &mut [f64], others: &Others<f64>) {
-        let (first, mut next) = (self.rows.start, 0.0);
-        let rows = self.upper.starts.windows(2).zip(&self.adjacent[1..]).zip(&b[self.rows.clone()]);
-        for (local, ((ends, adjacent), &b)) in rows.enumerate().rev() {
-            let known =
-                |j: usize| own.get(j.wrapping_sub(first)).copied().unwrap_or_else(|| others.get(j));
-            next = self.upper.subtract(b, ends, known) - adjacent * next;
-            own[local] = next;
+    pub(super) fn backward(&self, b: &[f64], own: &mut [f64], others: &[&[f64]]) {
+        own.copy_from_slice(&b[self.rows.clone()]);
+        self.tiles(Ordering::Greater)
+            .for_each(|(piece, tile)| tile.add_product(own, -1.0, others[piece]));
+        let mut next = 0.0;
+        for (i, (ends, adjacent)) in
+            self.upper.starts.windows(2).zip(&self.adjacent[1..]).enumerate().rev()
+        {
+            next = self.upper.subtract(own[i], ends, own) - adjacent * next;
+            own[i] = next;
         }
     }
 }
