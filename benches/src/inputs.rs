@@ -3,7 +3,7 @@
 use gauss_core::faer::Mat;
 use gauss_core::{InformationGaussian, random};
 use gauss_graph::Model;
-use gauss_hmm::{Parameters, Start};
+use gauss_hmm::{Key, Parameters, Start};
 use gauss_tests::bridge;
 use gauss_tests::generate::{Random, grid_edges, laplacian};
 
@@ -23,6 +23,32 @@ pub fn block_grid(sides: &[usize], size: usize) -> Model {
 pub fn star(leaves: usize) -> Model {
     let edges: Vec<_> = (1..=leaves).map(|leaf| (0, leaf)).collect();
     bridge::model(&Random::new(0).problem(vec![1; leaves + 1], &edges))
+}
+
+/// A hub joined to every node of a chain.
+pub fn wheel(spokes: usize) -> Model {
+    let edges = (1..spokes).flat_map(|node| [(0, node), (node, node + 1)]);
+    bridge::model(&Random::new(0).problem(vec![1; spokes + 1], &Vec::from_iter(edges)))
+}
+
+/// `count` separate grids of 4 × 5.
+pub fn islands(count: usize) -> Model {
+    let one = grid_edges(&[4, 5]);
+    let edges = (0..count).flat_map(|at| one.iter().map(move |&(i, j)| (20 * at + i, 20 * at + j)));
+    bridge::model(&Random::new(0).problem(vec![1; 20 * count], &Vec::from_iter(edges)))
+}
+
+/// A grid whose nodes have from 1 to 7 variables.
+pub fn mixed_grid(sides: &[usize]) -> Model {
+    let mut random = Random::new(0);
+    let sizes = (0..sides.iter().product()).map(|_| random.index(1..8)).collect();
+    bridge::model(&random.problem(sizes, &grid_edges(sides)))
+}
+
+/// A complete graph.
+pub fn clique(nodes: usize) -> Model {
+    let edges = (0..nodes).flat_map(|j| (0..j).map(move |i| (i, j)));
+    bridge::model(&Random::new(0).problem(vec![1; nodes], &Vec::from_iter(edges)))
 }
 
 /// A random graph with `degree` neighbours per node on average.
@@ -74,6 +100,15 @@ pub fn state_space(states: usize, channels: usize) -> gauss_hmm::Model {
         Parameters::new(transition, bridge::mat(&source.matrix(channels, states)), process, sensor);
     gauss_hmm::Model::new(Parameters { initial_covariance: Start::Known(identity), ..parameters })
         .expect("the shapes agree")
+}
+
+/// The same model with a common part in all its sensors' noises.
+pub fn with_correlated_sensors(model: &gauss_hmm::Model) -> gauss_hmm::Model {
+    let mut parameters = model.parameters().clone();
+    let noise = &parameters.get(Key::ObservationNoise)[0];
+    let noise = noise + Mat::full(noise.nrows(), noise.ncols(), 0.5);
+    parameters.set(Key::ObservationNoise, noise);
+    gauss_hmm::Model::new(parameters).expect("the sum is a covariance")
 }
 
 /// A run of `model`, with a tenth of its runs of `gap` cells missing unless `gap` is 0.

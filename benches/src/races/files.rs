@@ -6,10 +6,10 @@ use anyhow::Result;
 use gauss_core::faer::MatRef;
 use gauss_core::random;
 use gauss_io::{Array, Cell, MatrixMarket, TableOptions, TableReader};
-use gauss_learn::{Accumulator, Moments};
+use gauss_learn::{Accumulator, GraphicalLasso, Moments};
 use sprs::TriMat;
 
-use crate::arena::{Arena, Lap, agreement, best_time};
+use crate::arena::{Arena, Lap, agreement, best_time, time};
 use crate::peers::Peer;
 
 pub(super) fn run(arena: &mut Arena) -> Result<()> {
@@ -19,6 +19,7 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
     write_csv(arena, "write CSV, 200,000 × 5", 200_000, 5)?;
     covariance(arena, "tall CSV to a covariance, 500,000 × 20", 500_000, 20)?;
     covariance(arena, "tall CSV to a covariance, 50,000 × 150", 50_000, 150)?;
+    small_job(arena, "learn the exam marks")?;
     wide_csv(arena, "read wide CSV, 300 × 20,000", 300, 20_000)?;
     npy(arena, "read .npy, 1,000,000 × 25", 1_000_000, 25)
 }
@@ -112,9 +113,26 @@ fn covariance(arena: &mut Arena, work: &str, rows: usize, columns: usize) -> Res
     let (seconds, moments) = best_time(|| streamed_moments(&arena.scratch.join("table.csv")));
     let covariance = moments?.covariance();
     let ours = Vec::from_iter(covariance.col_iter().flat_map(|column| column.iter().copied()));
-    for task in ["covariance-process", "covariance"] {
-        let peer = peer(arena, task)?;
-        arena.row(work, seconds, None, Some(&peer), &agreement(&ours, &peer, 1e-12)?);
+    let process = arena.command(&["covariance", "table.csv", "-o", "ours.npy"])?;
+    let (whole, inner) = (peer(arena, "covariance-process")?, peer(arena, "covariance")?);
+    let notes = format!(
+        "{}; whole processes {:.1}×, against {}",
+        agreement(&ours, &inner, 1e-12)?,
+        whole.seconds / process.seconds,
+        time(whole.seconds)
+    );
+    arena.row(work, seconds, Some(process), Some(&inner), &notes);
+    Ok(())
+}
+
+fn small_job(arena: &Arena, work: &str) -> Result<()> {
+    if arena.wants(work) {
+        let path = arena.root.join("examples/marks.csv");
+        let (seconds, fit) = best_time(|| -> Result<_> {
+            Ok(GraphicalLasso::default().fit(&streamed_moments(&path)?)?)
+        });
+        let process = arena.command(&["learn", &path.to_string_lossy(), "-o", "model.json"])?;
+        arena.row(work, seconds, Some(process), None, &format!("{} edges", fit?.edge_count()));
     }
     Ok(())
 }

@@ -23,10 +23,33 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
     {
         let work = format!("Kalman {task}, {shape:?}{}", ["", ", cells missing"][gaps]);
         if arena.wants(&work) {
-            ratios.push(against_statsmodels(arena, &work, shape, gaps, task)?);
+            ratios.push(against_statsmodels(
+                arena,
+                &work,
+                &inputs::state_space(shape.0, shape.1),
+                shape.2,
+                gaps,
+                task,
+            )?);
         }
     }
     arena.geometric_mean("Kalman", &ratios);
+    for (shape, is_correlated) in [
+        ((3, 2, 50_000), false),
+        ((13, 4, 20_000), false),
+        ((6, 30, 10_000), true),
+        ((5, 200, 1000), true),
+    ] {
+        let work = format!(
+            "Kalman smooth, {shape:?}, cells missing{}",
+            if is_correlated { ", full W" } else { "" }
+        );
+        if arena.wants(&work) {
+            let model = inputs::state_space(shape.0, shape.1);
+            let model = if is_correlated { inputs::with_correlated_sensors(&model) } else { model };
+            against_statsmodels(arena, &work, &model, shape.2, 1, "smooth")?;
+        }
+    }
     for &shape in &SHAPES[..3] {
         for (gap, (task, peer)) in [0, shape.1].into_iter().flat_map(|gap| {
             [("filter", "kfilter"), ("smooth", "adskalman")].map(|race| (gap, race))
@@ -77,12 +100,12 @@ fn means(estimates: &Estimates) -> Vec<f64> {
 fn against_statsmodels(
     arena: &mut Arena,
     work: &str,
-    (d, m, steps): (usize, usize, usize),
+    model: &Model,
+    steps: usize,
     gap: usize,
     task: &str,
 ) -> Result<f64> {
-    let model = inputs::state_space(d, m);
-    let cells = inputs::observations(&model, steps, gap);
+    let (d, m, cells) = (model.states(), model.channels(), inputs::observations(model, steps, gap));
     let series = Series::new(&cells, m)?;
     let (seconds, answer, output) = if task == "likelihood" {
         let (seconds, total) = best_time(|| model.log_likelihood(&[series]));
@@ -91,7 +114,7 @@ fn against_statsmodels(
         let (seconds, smoothed) = best_time(|| model.smooth(series));
         (seconds, means(&smoothed?), &["-o", "states.npy"][..])
     };
-    save(arena, &model, &cells, &[steps, m])?;
+    save(arena, model, &cells, &[steps, m])?;
     let process =
         arena.command(&[&["hmm", task, "y.npy", "--model", "model.json"], output].concat())?;
     let peer = arena.peer(Peer::Python, "kalman.py", &[task, &d.to_string(), &m.to_string()])?;

@@ -30,11 +30,15 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
     }
     arena.geometric_mean("variances", &ratios);
 
-    let others: [Input; 4] = [
+    let others: [Input; 8] = [
         ("variances, 30² grid", || inputs::grid(&[30, 30], 0.1)),
         ("variances, 150 × 70 grid of 5-blocks", || inputs::block_grid(&[150, 70], 5)),
         ("variances, random graph of 8,000 nodes", || inputs::random_graph(8000, 4)),
         ("variances, chain of a million nodes", || inputs::grid(&[1_000_000], 0.1)),
+        ("variances, wheel of 20,000 spokes", || inputs::wheel(20_000)),
+        ("variances, 10,000 components of 20", || inputs::islands(10_000)),
+        ("variances, 90 × 60 grid of mixed blocks", || inputs::mixed_grid(&[90, 60])),
+        ("variances, complete graph of 1,000", || inputs::clique(1000)),
     ];
     race_all(arena, &others).map(drop)
 }

@@ -71,6 +71,18 @@ impl DerefMut for Buffer {
     }
 }
 
+impl Default for Buffer {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<f64>> for Buffer {
+    fn from(numbers: Vec<f64>) -> Self {
+        Self(Storage::Heap(numbers))
+    }
+}
+
 impl Clone for Buffer {
     fn clone(&self) -> Self {
         let mut copy = Self::zeros(self.len());

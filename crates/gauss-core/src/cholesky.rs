@@ -80,7 +80,7 @@ impl Cholesky {
     }
 
     /// Overwrites B, which must have n rows, with L⁻ᵀB.
-    pub fn solve_upper(&self, b: MatMut<f64>) {
+    pub(crate) fn solve_upper(&self, b: MatMut<f64>) {
         let par = dense::threads(b.nrows(), b.nrows() / 2, b.ncols());
         solve_upper_triangular_in_place(self.lower.transpose(), b, par);
     }

@@ -35,7 +35,7 @@ pub use error::{Error, Variable};
 pub use faer;
 pub use gaussian::Gaussian;
 pub use information::InformationGaussian;
-pub use low_rank::{Explanation, LowRankGaussian, Pattern};
+pub use low_rank::{Explanation, LowRankGaussian, MissingPattern};
 pub use names::Names;
 pub use potential::Potential;
 pub use progress::{Progress, Step};

@@ -14,12 +14,12 @@ pub struct Certificate {
 
 impl Certificate {
     /// The certificate behind a [`definiteness::rounding_error`] below 1.
-    pub fn from_rounding_error(rounding_error: f64) -> Self {
+    pub(crate) fn from_rounding_error(rounding_error: f64) -> Self {
         Self { least_eigenvalue: (definiteness::slack(1.0, 1) / rounding_error).min(1.0) }
     }
 
     /// A bound on the error of every mean, in standard deviations, given ‖D^-½(h − Jμ)‖.
-    pub fn error_of_means(&self, residual_norm: f64) -> f64 {
+    pub(crate) fn error_of_means(&self, residual_norm: f64) -> f64 {
         residual_norm / self.least_eigenvalue.sqrt()
     }
 }

@@ -28,6 +28,7 @@ mod splitting;
 mod stored;
 mod structure;
 mod subspace;
+mod symmetry;
 mod unit_diagonal;
 
 pub use blocks::Blocks;

@@ -92,7 +92,7 @@ impl Posterior<'_> {
     }
 
     /// Turns the marginals of [`Posterior::model`] into those of the visible variables.
-    pub fn restore_marginals(&self, marginals: Marginals) -> Result<Marginals, Error> {
+    pub(crate) fn restore_marginals(&self, marginals: Marginals) -> Result<Marginals, Error> {
         let log_det = self.restore_log_det(marginals.log_det)?;
         Ok(Marginals { nodes: self.restore(marginals.nodes), log_det, ..marginals })
     }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gauss_core::{Error, Names, Variable, parallel, symmetric};
+use gauss_core::{Error, Names, parallel};
 use sprs::{CsMat, CsMatView};
 
+use crate::symmetry::{is_exactly_symmetric, symmetrized};
 use crate::{Graph, Model, Offsets, ensure_memory};
 
 /// The most variables, and the most arcs: both are numbered with 31 bits.
@@ -266,55 +267,6 @@ fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
         return Err(Error::Invalid("a model is limited to 2³¹ variables and 2³⁰ edges".into()));
     }
     Ok(Graph { starts, targets })
-}
-
-/// Walks the rows in order, so that each row meets the mirror images of its upper part in order too.
-/// A matrix with a number that is not finite fails.
-fn is_exactly_symmetric(matrix: CsMatView<f64>) -> bool {
-    const BATCH: usize = 1024;
-    let (starts, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
-    // For each row so far, its first entry from the diagonal on that has not been matched.
-    let mut unmatched = Vec::with_capacity(matrix.rows());
-    // Mirror images are far apart. Loops with no branch on them let their cache misses overlap.
-    let mut waiting = Vec::new();
-    for rows in parallel::ranges(0..matrix.rows(), BATCH) {
-        for row in rows {
-            let entries = starts[row]..starts[row + 1];
-            let below = entries.clone().take_while(|&entry| indices[entry] < row).count();
-            unmatched.push(entries.start + below);
-            let lower = entries.take_while(|&entry| indices[entry] <= row);
-            waiting.extend(lower.map(|entry| (row, entry, indices[entry])));
-        }
-        for (_, _, place) in &mut waiting {
-            let mirror = &mut unmatched[*place];
-            *place = std::mem::replace(mirror, *mirror + 1).min(indices.len() - 1);
-        }
-        let is_mirrored = |(row, entry, mirror): (usize, usize, usize)| {
-            (indices[mirror] == row) & (values[mirror] == values[entry]) & values[entry].is_finite()
-        };
-        if !waiting.drain(..).fold(true, |all, pair| all & is_mirrored(pair)) {
-            return false;
-        }
-    }
-    unmatched == starts[1..]
-}
-
-fn symmetrized(matrix: CsMatView<f64>) -> Result<CsMat<f64>, Error> {
-    if let Some(entry) = matrix.data().iter().position(|value| !value.is_finite()) {
-        let variable = Variable::numbered(matrix.indices()[entry]);
-        return Err(Error::NotFinite { what: "the precision matrix", variable });
-    }
-    let entry = |row: usize, column: usize| matrix.get(row, column).copied().unwrap_or(0.0);
-    let roots: Vec<f64> = (0..matrix.rows()).map(|i| entry(i, i).abs().sqrt()).collect();
-    for (&value, (row, column)) in matrix.iter() {
-        // An entry that is nothing but cancellation is excused. Beside one stiff anchor a real
-        // coupling is as small, so the lesser diagonal entry caps the excuse.
-        let scale =
-            (1e-9 * roots[row] * roots[column]).min(1e-3 * roots[row].min(roots[column]).powi(2));
-        symmetric::average((row, column), value, entry(column, row), scale)?;
-    }
-    let half = matrix.map(|value| 0.5 * value);
-    Ok(&half + &half.transpose_view().to_other_storage())
 }
 
 /// The symmetric matrix with the given lower triangle.

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
+use gauss_core::Buffer;
 use gauss_core::faer::MatRef;
 
 /// One square block per row. Rows in a steady state share one, and its room is never touched.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Blocks {
     pub(crate) side: usize,
-    entries: Vec<f64>,
+    entries: Buffer,
     /// For each row, the row whose room holds its block.
     pub(crate) home: Vec<u32>,
 }
 
 impl Blocks {
     pub(crate) fn new(steps: usize, side: usize) -> Self {
-        Self { side, entries: vec![0.0; steps * side * side], home: vec![0; steps] }
+        Self { side, entries: Buffer::zeros(steps * side * side), home: vec![0; steps] }
     }
 
     #[inline(always)]
@@ -46,7 +47,7 @@ pub struct Estimates {
     /// The log-likelihood of the series. With q diffuse states it is the limit of
     /// log L + (q/2) log κ under the prior κI.
     pub log_likelihood: f64,
-    pub(crate) means: Vec<f64>,
+    pub(crate) means: Buffer,
     pub(crate) covariances: Arc<Blocks>,
     pub(crate) lag_one: Option<Blocks>,
 }

@@ -8,7 +8,7 @@ use gauss_graph::ensure_memory;
 
 use crate::engine::{self, Detail, Keep};
 use crate::estimates::Blocks;
-use crate::{Estimates, Model, OnlineFilter, Series, series};
+use crate::{Estimates, Key, Model, OnlineFilter, Series, series};
 
 impl Model {
     /// The log-likelihood, summed over the series, in memory that does not grow with their length.
@@ -98,7 +98,7 @@ impl Model {
         }
         Ok(Estimates {
             log_likelihood,
-            means,
+            means: means.into(),
             covariances: Arc::new(covariances),
             ..Estimates::default()
         })
@@ -107,6 +107,34 @@ impl Model {
     /// [`Model::forecast`] on many series, in parallel.
     pub fn forecast_all(&self, series: &[Series], steps: usize) -> Result<Vec<Estimates>, Error> {
         self.by_groups(series, |group| group.iter().map(|&one| self.forecast(one, steps)).collect())
+    }
+
+    /// The mean and variance of one channel's signal Cx + c + Eu at row t: the observation without
+    /// its noise. `states` are filtered or smoothed, and `inputs` are those of their series.
+    pub fn signal(
+        &self,
+        states: &Estimates,
+        inputs: &[f64],
+        t: usize,
+        channel: usize,
+    ) -> Result<(f64, f64), Error> {
+        Error::check_size("the number of states", self.states(), states.dimension())?;
+        Error::check_index("channel", channel, self.channels())?;
+        let rows = inputs.len().checked_div(self.inputs).unwrap_or(usize::MAX);
+        Error::check_index("row", t, rows.min(states.steps()))?;
+        let row = |key| match self.parameters.get(key) {
+            [] => None,
+            list => Some(list[t.min(list.len() - 1)].subrows(channel, 1)),
+        };
+        let terms = [
+            (Key::Observation, states.mean(t)),
+            (Key::ObservationIntercept, &[1.0]),
+            (Key::ObservationInput, self.input(inputs, t)),
+        ];
+        let mean =
+            terms.into_iter().filter_map(|(key, vector)| Some(dense::apply(row(key)?, vector)[0]));
+        let spread = |loading| dense::sandwich(loading, states.covariance(t))[(0, 0)];
+        Ok((mean.sum(), row(Key::Observation).map_or(0.0, spread)))
     }
 
     fn ensure_room(&self, series: &[Series]) -> Result<(), Error> {

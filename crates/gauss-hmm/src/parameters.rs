@@ -10,7 +10,7 @@ pub struct Varying(pub Vec<Mat<f64>>);
 
 impl Varying {
     /// Whether one matrix serves every row.
-    pub fn is_constant(&self) -> bool {
+    pub(crate) fn is_constant(&self) -> bool {
         self.0.len() == 1
     }
 

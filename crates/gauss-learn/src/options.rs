@@ -4,7 +4,7 @@ use gauss_core::faer::Mat;
 use gauss_core::{Error, Progress};
 
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Failure, Fit, Moments, select};
+use crate::{Failure, Fit, Moments, Source, select};
 
 /// The penalty λ, or the way to choose it.
 #[derive(Clone, Debug)]
@@ -79,7 +79,14 @@ impl GraphicalLasso {
     ///
     /// Singular and indefinite moments are solved wherever a solution exists. Where none does, the
     /// error names the variables.
-    pub fn fit(&self, moments: &Moments) -> Result<Fit, Failure> {
+    pub fn fit<'a>(&self, source: impl Into<Source<'a>>) -> Result<Fit, Failure> {
+        match source.into() {
+            Source::Rows(data) => self.fit_moments(&data.moments()?),
+            Source::Moments(moments) => self.fit_moments(moments),
+        }
+    }
+
+    fn fit_moments(&self, moments: &Moments) -> Result<Fit, Failure> {
         let rule = match &self.penalty {
             &Penalty::Fixed(penalty) => Rule::uniform(penalty)?,
             Penalty::Matrix(matrix) => Rule::matrix(matrix.as_ref(), moments.names())?,

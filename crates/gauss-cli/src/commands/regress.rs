@@ -241,15 +241,13 @@ impl Regress {
                 report.warn(format!("{before} {list} {after}"));
             }
         }
+        let (errors, explained) = (fit.held_out_error(), fit.held_out_r_squared());
         let line = |j: usize| {
-            let chosen = fit.penalties.iter().position(|&penalty| penalty == model.penalties()[j]);
-            let error = chosen.map_or(f64::NAN, |at| fit.cv_error[(at, j)]);
-            let explained = format!("{:.3}", 1.0 - error / fit.output_variance[j]);
             vec![
                 outputs.get(j).into(),
                 display::number(model.penalties()[j]),
-                display::number(error),
-                explained,
+                display::number(errors[j]),
+                format!("{:.3}", explained[j]),
             ]
         };
         report.say(display::table(

@@ -17,12 +17,12 @@ pub struct Explanation {
     /// The log-density of each row's observed cells.
     pub log_densities: Vec<f64>,
     /// The rows, grouped by the cells that they lack.
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<MissingPattern>,
 }
 
 /// Rows that lack the same cells.
 #[derive(Clone, Debug)]
-pub struct Pattern {
+pub struct MissingPattern {
     /// The variables that they lack.
     pub missing: Vec<usize>,
     /// The rows, counted within the block.
@@ -91,7 +91,7 @@ impl Whitened<'_> {
             rows.iter()
                 .zip(pulls.col_iter())
                 .for_each(|(&row, mean)| factors.col_mut(row).copy_from(mean));
-            patterns.push(Pattern { missing, rows, precision });
+            patterns.push(MissingPattern { missing, rows, precision });
         }
 
         // Woodbury's xᵀΨ⁻¹x − mᵀ(I + ΛᵀΨ⁻¹Λ)m would cancel where the noise is small.
@@ -99,7 +99,7 @@ impl Whitened<'_> {
         dense::multiply(cells.as_mut(), Accum::Add, -1.0, loadings.as_ref(), factors.as_ref());
         dense::scale_rows(cells.as_mut(), &self.scale);
         let mut log_densities = vec![0.0; rows.nrows()];
-        for Pattern { missing, rows, precision } in &patterns {
+        for MissingPattern { missing, rows, precision } in &patterns {
             let unseen: f64 = missing.iter().map(|&j| LN_TWO_PI + noise[j].ln()).sum();
             let constant = self.constant - unseen + precision.log_det();
             for &row in rows {

@@ -8,7 +8,7 @@ use crate::gaussian::{around, white_noise};
 use crate::random::Rng;
 use crate::rows::{self, Prediction};
 use crate::{Error, Variable, dense, schur};
-pub use explanation::{Explanation, Pattern};
+pub use explanation::{Explanation, MissingPattern};
 
 /// The density N(μ, ΛΛᵀ + Ψ) of x = μ + Λη + ε, with k factors η ~ N(0, I) and d independent
 /// noises ε ~ N(0, Ψ). No method forms a d × d matrix.
@@ -126,7 +126,7 @@ impl LowRankGaussian {
 
     /// The distribution of each NaN cell given the rest of its row.
     pub fn predict(&self, rows: MatRef<f64>) -> Result<Prediction, Error> {
-        let fill = |found: &Explanation, pattern: &Pattern| {
+        let fill = |found: &Explanation, pattern: &MissingPattern| {
             let mut loadings = dense::pick_rows(self.loadings(), &pattern.missing);
             let factors = dense::pick_rows(found.factors.transpose(), &pattern.rows);
             let shifts = dense::product(loadings.as_ref(), factors.transpose());

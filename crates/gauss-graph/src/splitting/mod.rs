@@ -18,6 +18,10 @@ use self::piece::{Piece, Pivot};
 use self::stages::Stages;
 use crate::{UnitDiagonal, ensure_memory};
 
+/// The share of the dropped fill that is moved to the diagonal. That helps with the smooth errors of
+/// a mesh, and harms on a graph without locality.
+const COMPENSATION: f64 = 0.95;
+
 /// D^-½JD^-½, preconditioned on both sides.
 pub(crate) struct Splitting {
     stages: Stages,
@@ -33,10 +37,15 @@ impl Splitting {
         let n = unit.scale.len();
         let bytes = 18.0 * unit.model.entry_count() as f64 + 72.0 * n as f64;
         ensure_memory("the iteration for the means", bytes)?;
-        let (stages, mut pivots) = (Stages::new(n), vec![[0.0; 2]; n]);
+        let (mut stages, mut pivots) = (Stages::new(n), vec![[0.0; 2]; n]);
         let mut pieces = Piece::all(unit.model, stages);
+        let mut compensation = COMPENSATION;
+        if 2 * pieces.iter().map(Piece::far_entries).sum::<usize>() > unit.model.entry_count() - n {
+            (stages, compensation) = (stages.for_scattered(pieces.len()), 0.0);
+            pieces.iter_mut().for_each(|piece| piece.stages = stages);
+        }
         stages.sweep(&mut pivots, false, |piece, own, others| {
-            pieces[piece].find_pivots(&unit.scale, own, others)
+            pieces[piece].find_pivots(&unit.scale, compensation, own, others)
         });
         let scale = parallel::from_fn(n, |i| unit.scale[i] * root(pivots[i]));
         parallel::map(&mut pieces, |piece| piece.rescale(&scale));

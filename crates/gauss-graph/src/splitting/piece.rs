@@ -9,8 +9,6 @@ use super::entries::{Tile, Triangle};
 use super::stages::Stages;
 use crate::Model;
 
-/// The share of the dropped fill that is moved to the diagonal, which helps with smooth errors.
-const COMPENSATION: f64 = 0.95;
 /// Any positive pivots are valid. This one is over-relaxation by nearly 2.
 const LEAST_PIVOT: f64 = 0.52;
 
@@ -27,8 +25,7 @@ pub(super) struct Piece {
     upper: Triangle,
     /// By the other piece.
     tiles: Vec<Tile>,
-    stages: Stages,
-    stage: usize,
+    pub(super) stages: Stages,
 }
 
 impl Piece {
@@ -71,14 +68,20 @@ impl Piece {
             lower.end_row();
             upper.end_row();
         }
-        Self { rows, adjacent, lower, upper, tiles, stages, stage: Stages::stage_of(index) }
+        Self { rows, adjacent, lower, upper, tiles, stages }
     }
 
     /// Fills the `pivots`, which start as zeros, for the matrix that is scaled by `scale`.
-    pub(super) fn find_pivots(&self, scale: &[f64], pivots: &mut [Pivot], others: &[&[Pivot]]) {
+    pub(super) fn find_pivots(
+        &self,
+        scale: &[f64],
+        compensation: f64,
+        pivots: &mut [Pivot],
+        others: &[&[Pivot]],
+    ) {
         let own = &scale[self.rows.clone()];
         let loss = |value: f64, [inverse, pull]: Pivot| {
-            (value * value + COMPENSATION * value.min(0.0) * (f64::from(pull) - value))
+            (value * value + compensation * value.min(0.0) * (f64::from(pull) - value))
                 * f64::from(inverse)
         };
         // Until a row's turn comes, its place holds the sums from the tiles.
@@ -108,10 +111,17 @@ impl Piece {
 
     /// The tiles of the pieces whose stage compares with this one's as `order` says.
     fn tiles(&self, order: Ordering) -> impl Iterator<Item = (usize, &Tile)> {
+        let (stages, own) =
+            (self.stages, self.stages.stage_of(self.stages.locate(self.rows.start).0));
         self.tiles
             .iter()
             .enumerate()
-            .filter(move |&(piece, _)| Stages::stage_of(piece).cmp(&self.stage) == order)
+            .filter(move |&(piece, _)| stages.stage_of(piece).cmp(&own) == order)
+    }
+
+    /// How many of its entries lead to other pieces.
+    pub(super) fn far_entries(&self) -> usize {
+        self.tiles.iter().map(|tile| tile.0.len()).sum()
     }
 
     pub(super) fn rescale(&mut self, scale: &[f64]) {

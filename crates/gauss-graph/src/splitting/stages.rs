@@ -12,12 +12,18 @@ const LEAST_ROWS: [usize; 2] = [1 << 13, 1 << 15];
 #[derive(Clone, Copy)]
 pub(super) struct Stages {
     shift: u32,
+    count: usize,
 }
 
 impl Stages {
     pub(super) fn new(rows: usize) -> Self {
         let least = (rows / 16).clamp(LEAST_ROWS[0], LEAST_ROWS[1]);
-        Self { shift: (rows / MOST_PIECES).max(least).next_power_of_two().ilog2() }
+        Self { shift: (rows / MOST_PIECES).max(least).next_power_of_two().ilog2(), count: STAGES }
+    }
+
+    /// Where every piece touches every other, fewer to a stage leave out fewer entries.
+    pub(super) fn for_scattered(self, pieces: usize) -> Self {
+        Self { count: pieces.div_ceil(4).max(STAGES), ..self }
     }
 
     pub(super) fn first_row(self, piece: usize) -> usize {
@@ -30,8 +36,8 @@ impl Stages {
         (row >> self.shift, row & ((1 << self.shift) - 1))
     }
 
-    pub(super) fn stage_of(piece: usize) -> usize {
-        piece % STAGES
+    pub(super) fn stage_of(self, piece: usize) -> usize {
+        piece % self.count
     }
 
     /// Gives `work` each piece's number and part of `target`, with the parts of other stages, a stage
@@ -42,11 +48,11 @@ impl Stages {
         reversed: bool,
         work: impl Fn(usize, &mut [T], &[&[T]]) + Sync,
     ) {
-        for turn in 0..STAGES {
-            let stage = if reversed { STAGES - 1 - turn } else { turn };
+        for turn in 0..self.count {
+            let stage = if reversed { self.count - 1 - turn } else { turn };
             let (mut own, mut others) = (Vec::new(), Vec::<&[T]>::new());
             for (piece, part) in target.chunks_mut(1 << self.shift).enumerate() {
-                if Self::stage_of(piece) == stage {
+                if self.stage_of(piece) == stage {
                     own.push((piece, part));
                     others.push(&[]);
                 } else {

@@ -24,6 +24,8 @@ mod record;
 mod sensors;
 mod start;
 mod steady;
+mod step;
+mod step_back;
 mod tally;
 mod unfolded;
 

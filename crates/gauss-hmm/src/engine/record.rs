@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use gauss_core::Buffer;
+
 use super::rebase::Operation;
 use crate::Estimates;
 use crate::estimates::Blocks;
@@ -28,7 +30,7 @@ pub(crate) struct Record {
     pub(super) keep: Keep,
     /// By series.
     pub(crate) log_likelihoods: Vec<f64>,
-    pub(super) means: Vec<Vec<f64>>,
+    pub(super) means: Vec<Buffer>,
     pub(crate) innovations: Vec<Vec<f64>>,
     pub(super) covariances: Blocks,
     /// The columns of X before each row, for as long as δ was kept apart.
@@ -55,7 +57,7 @@ impl Record {
         Self {
             keep,
             log_likelihoods: Vec::new(),
-            means: (0..series).map(|_| vec![0.0; steps * states]).collect(),
+            means: (0..series).map(|_| Buffer::zeros(steps * states)).collect(),
             innovations: vec![vec![f64::NAN; cells]; series],
             covariances: Blocks::new(steps, states),
             unknown: Vec::new(),

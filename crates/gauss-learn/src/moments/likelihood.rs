@@ -1,6 +1,7 @@
 //! The maximum-likelihood mean and covariance of a table with missing cells, by EM.
 
 use gauss_core::faer::Mat;
+use gauss_core::kernel::{self, Dynamic};
 use gauss_core::rows::missing_patterns;
 use gauss_core::{Cholesky, Error, dense, parallel, vector};
 
@@ -96,37 +97,30 @@ impl Problem {
             |i: usize, row: usize| Some(self.samples[(i, row)] - mean[i]).filter(|x| !x.is_nan());
         let mut filled = Mat::from_fn(p, rows, |i, row| deviation(i, row).unwrap_or(0.0));
         let cost = |pattern: usize| {
-            (self.patterns[pattern].0.len() * self.patterns[pattern].1.len() * p).max(64)
+            let (missing, rows) = &self.patterns[pattern];
+            (missing.len() * (rows.len() * p + missing.len().pow(2))).max(64)
         };
-        let pieces = parallel::map(parallel::balanced(self.patterns.len(), cost), |piece| {
-            let condition = |(missing, rows): &(Vec<usize>, Vec<usize>)| {
-                let block =
-                    Cholesky::from_lower(dense::submatrix(precision.as_ref(), missing, missing))
-                        .ok()?;
-                let pull = |a: usize, row: usize| {
-                    vector::dot_serial(
-                        precision.col_as_slice(missing[a]),
-                        filled.col_as_slice(rows[row]),
-                    )
-                };
-                let mut expected = Mat::from_fn(missing.len(), rows.len(), |a, row| -pull(a, row));
-                block.solve(expected.as_mut());
-                Some((expected, block.inverse(), block.log_det()))
-            };
-            self.patterns[piece].iter().map(condition).collect::<Option<Vec<_>>>()
+        let pieces = parallel::balanced(self.patterns.len(), cost);
+        let conditionals = parallel::map(&pieces, |piece| {
+            Conditionals::new(&self.patterns[piece.clone()], &precision, &filled)
         });
         let (mut spread, mut log_dets) = (Mat::<f64>::zeros(p, p), 0.0);
-        let conditionals = pieces.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten();
-        for ((missing, rows), (expected, covariance, log_det)) in
-            self.patterns.iter().zip(conditionals)
-        {
-            log_dets += rows.len() as f64 * log_det;
-            for (a, &i) in missing.iter().enumerate() {
-                rows.iter().enumerate().for_each(|(k, &row)| filled[(i, row)] = expected[(a, k)]);
-                missing
-                    .iter()
-                    .enumerate()
-                    .for_each(|(b, &j)| spread[(j, i)] += rows.len() as f64 * covariance[(b, a)]);
+        for (piece, found) in pieces.into_iter().zip(conditionals) {
+            let found = found?;
+            log_dets += found.log_det;
+            let (mut means, mut covariances) = (found.means.iter(), found.covariances.iter());
+            for (missing, rows) in &self.patterns[piece] {
+                for &row in rows {
+                    let cells = filled.col_as_slice_mut(row);
+                    missing.iter().zip(&mut means).for_each(|(&i, mean)| cells[i] = *mean);
+                }
+                for &j in missing {
+                    let column = spread.col_as_slice_mut(j);
+                    missing
+                        .iter()
+                        .zip(&mut covariances)
+                        .for_each(|(&i, entry)| column[i] += rows.len() as f64 * entry);
+                }
             }
         }
 
@@ -145,5 +139,59 @@ impl Problem {
             next.push((scatter[(i, j)] + spread[(i, j)]) / n - shift[i] * shift[j]);
         }
         Some((next, -(n * factor.log_det() + log_dets + distance)))
+    }
+}
+
+/// The missing cells of some patterns given the rest of their rows, one after another.
+#[derive(Default)]
+struct Conditionals {
+    means: Vec<f64>,
+    covariances: Vec<f64>,
+    /// The sum over rows of log det J_mm.
+    log_det: f64,
+}
+
+impl Conditionals {
+    /// Above this size, faer's factor repays its dispatch.
+    const SMALL: usize = 24;
+
+    fn new(
+        patterns: &[(Vec<usize>, Vec<usize>)],
+        precision: &Mat<f64>,
+        deviations: &Mat<f64>,
+    ) -> Option<Self> {
+        let (mut found, mut block, mut pulls) = (Self::default(), Vec::new(), Vec::new());
+        for (missing, rows) in patterns {
+            let (size, start) = (Dynamic(missing.len()), found.covariances.len());
+            let log_det = if missing.len() > Self::SMALL {
+                let factor =
+                    Cholesky::from_lower(dense::submatrix(precision.as_ref(), missing, missing))
+                        .ok()?;
+                found
+                    .covariances
+                    .extend(factor.inverse().col_iter().flat_map(|column| column.iter()));
+                factor.log_det()
+            } else {
+                block.clear();
+                missing
+                    .iter()
+                    .for_each(|&j| block.extend(missing.iter().map(|&i| precision[(i, j)])));
+                kernel::factor(size, &mut block).ok()?;
+                found.covariances.resize(start + block.len(), 0.0);
+                kernel::invert(size, &block, &mut found.covariances[start..]);
+                kernel::log_det(size, &block)
+            };
+            found.log_det += rows.len() as f64 * log_det;
+            for &row in rows {
+                let pull = |&j: &usize| {
+                    -vector::dot_serial(precision.col_as_slice(j), deviations.col_as_slice(row))
+                };
+                pulls.clear();
+                pulls.extend(missing.iter().map(pull));
+                let covariance = found.covariances[start..].chunks_exact(missing.len());
+                found.means.extend(covariance.map(|row| vector::dot_serial(row, &pulls)));
+            }
+        }
+        Some(found)
     }
 }

@@ -73,6 +73,23 @@ pub struct RegressionFit {
     pub at_floor: Vec<usize>,
 }
 
+impl RegressionFit {
+    /// Each output's held-out error at its own penalty.
+    pub fn held_out_error(&self) -> Vec<f64> {
+        let of_output = |(j, penalty): (usize, &f64)| {
+            let chosen = self.penalties.iter().position(|tried| tried == penalty);
+            chosen.map_or(f64::NAN, |at| self.cv_error[(at, j)])
+        };
+        self.model.penalties.iter().enumerate().map(of_output).collect()
+    }
+
+    /// The share of each output's variance that this leaves explained, 1 − error / variance.
+    pub fn held_out_r_squared(&self) -> Vec<f64> {
+        let errors = self.held_out_error().into_iter().zip(&self.output_variance);
+        errors.map(|(error, variance)| 1.0 - error / variance).collect()
+    }
+}
+
 impl Ridge {
     /// Fits the outputs to the inputs. A missing cell is an error, unless its table says
     /// [`Missing::Drop`]. If the noise model does not converge, the last state has none.

@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use gauss_core::dense;
-use gauss_hmm::{Estimates, Key, Model};
+use gauss_hmm::{Estimates, Model};
 
 use super::collection::Collection;
 use super::estimate::Question;
@@ -87,7 +86,10 @@ impl Picture<'_> {
             let [mean, variance] = match (self.question, t.checked_sub(rows)) {
                 (Question::Forecast(_), Some(ahead)) => moments(result, ahead, channel),
                 (Question::Forecast(_), None) => [f64::NAN; 2],
-                _ => self.signal(index, t, channel),
+                _ => {
+                    let signal = self.model.signal(result, self.data.inputs(index), t, channel);
+                    signal.map_or([f64::NAN; 2], Into::into)
+                }
             };
             [datum, mean, variance]
         };
@@ -107,23 +109,6 @@ impl Picture<'_> {
             [f64::NAN, mean, variance]
         };
         Panel { name: format!("state{}", state + 1), time: self.timeline(0), at: Box::new(at) }
-    }
-
-    /// The mean and variance of one entry of Cx + c + Eu, which is in the data's units.
-    fn signal(&self, index: usize, t: usize, channel: usize) -> [f64; 2] {
-        let row = |key| match self.model.parameters().get(key) {
-            [] => None,
-            list => Some(list[t.min(list.len() - 1)].subrows(channel, 1)),
-        };
-        let (result, inputs) = (&self.results[index], self.model.inputs());
-        let terms = [
-            (Key::Observation, result.mean(t)),
-            (Key::ObservationIntercept, &[1.0]),
-            (Key::ObservationInput, &self.data.inputs(index)[t * inputs..][..inputs]),
-        ];
-        let term = |(key, vector)| Some(dense::apply(row(key)?, vector)[0]);
-        let spread = |loading| dense::sandwich(loading, result.covariance(t))[(0, 0)];
-        [terms.into_iter().filter_map(term).sum(), row(Key::Observation).map_or(0.0, spread)]
     }
 }
 
