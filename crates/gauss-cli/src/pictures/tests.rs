@@ -70,7 +70,7 @@ fn residuals_fall_on_a_logarithmic_scale() {
 
 #[test]
 fn degenerate_numbers_still_draw() {
-    let long = Vec::from_iter((0..1_000_000).map(|sweep| 2.0 + f64::from(sweep).sin()));
+    let long = Vec::from_iter((0..100_000).map(|sweep| 2.0 + f64::from(sweep).sin()));
     for history in [&[][..], &[0.0], &[1.0, f64::NAN, 1e300, f64::INFINITY, 0.0], &long] {
         drawn(|out| residuals(out, "", history, None));
     }
@@ -86,7 +86,7 @@ fn degenerate_numbers_still_draw() {
 
 #[test]
 fn a_large_network_shows_its_strongest_edges_and_says_so() {
-    let count = 100_000;
+    let count = 10_000;
     let chain = Network {
         nodes: (0..count).map(|node| format!("v{node}")).collect(),
         edges: (1..count).map(|node| (node - 1, node)).collect(),

@@ -13,6 +13,8 @@ use crate::{Graph, Model};
 /// Multilevel dissection takes about as long per arc as this many multiplications of the factor do.
 /// It seldom saves more than a third of the work, so it is tried where that would repay it.
 const DISSECTION_COST_PER_ARC: f64 = 8e3;
+/// It also visits every node once for each connected component.
+const DISSECTION_COST_PER_VISIT: f64 = 20.0;
 
 /// Past this many multiplications no order makes a factor feasible.
 const HOPELESS: f64 = 1e16;
@@ -39,7 +41,10 @@ pub(super) fn choose(model: &Model) -> Elimination {
     } else {
         analysed(&minimum_degree(graph))
     };
-    if (3.0 * DISSECTION_COST_PER_ARC * graph.targets.len() as f64..HOPELESS).contains(&best.0)
+    let (nodes, arcs) = (graph.node_count() as f64, graph.targets.len() as f64);
+    let components = best.1.parent.iter().filter(|&&parent| parent == super::NONE).count() as f64;
+    let cost = DISSECTION_COST_PER_ARC * arcs + DISSECTION_COST_PER_VISIT * nodes * components;
+    if (3.0 * cost..HOPELESS).contains(&best.0)
         && let Some(order) = multilevel_dissection(graph)
     {
         best = better(best, analysed(&order));
