@@ -69,6 +69,12 @@ impl Lanczos {
 
     /// The most of the start's squared length that can lie on eigenvalues from `point` up, for a
     /// `point` above every Ritz value: Christoffel's function there.
+    ///
+    /// ```
+    /// let mut lanczos = gauss_core::Lanczos::new(vec![1.0; 3]);
+    /// (0..2).for_each(|_| _ = lanczos.step(|x, y| y.copy_from_slice(&[x[0], 2.0 * x[1], 3.0 * x[2]])));
+    /// assert!((lanczos.weight_above(3.0) - 1.0 / 3.0).abs() < 1e-12);
+    /// ```
     pub fn weight_above(&self, point: f64) -> f64 {
         let rows = &self.projection.rows;
         let onward = rows.iter().skip(1).map(|row| row.1).chain([self.coupling.powi(2)]);

@@ -381,3 +381,13 @@ fn a_matrix_need_be_definite_only_under_its_constraints() {
     assert!(moments_error(&marginals(&study).unwrap().nodes, &study.answer().0) < 1e-8);
     refuses(marginals(&shifted(-0.03)), "not positive definite");
 }
+
+#[test]
+fn the_preconditioner_saves_steps_on_a_graph_without_locality() {
+    let (mut random, n) = (Random::new(0), 70_000);
+    let precision = laplacian(n, &random.graph(n, 3 * n), 0.1);
+    let model = Model::from_sparse(precision.view(), random.vector(n)).unwrap();
+    let (mean, convergence) = model.iterate_mean(&Default::default()).unwrap();
+    assert!(error(&model.multiply(&mean).unwrap(), model.potential()) < 1e-8);
+    assert!(convergence.iterations <= 42, "{convergence}");
+}

@@ -281,3 +281,23 @@ fn the_other_ways_to_choose() {
     assert!(one == three && one != lasso.bootstrap(&data, &fit, 40, 8).unwrap());
     assert!(one.of(6, 5) > 0.9 && one.of(0, 11) < 0.1);
 }
+
+#[test]
+fn ebic_leaves_the_penalty_on_the_diagonal_out_of_the_likelihood() {
+    let random = &mut Random::new(0);
+    let truth = random.gaussian(5);
+    let rows = random.draws(&truth, 200);
+    let penalty = Penalty::PenalizedEbic { gamma: 0.0 };
+    let lasso = GraphicalLasso {
+        penalty,
+        penalize_diagonal: true,
+        raw_scale: true,
+        ..GraphicalLasso::default()
+    };
+    let fit = lasso.fit(&Data::new(bridge::mat(&rows).as_ref())).unwrap();
+    let precision = bridge::precision(fit.model());
+    let trace = oracle::dot(&precision.concat(), &oracle::moments(&rows).covariance.concat());
+    let log_det: f64 = oracle::eigenvalues(&precision).iter().map(|value| value.ln()).sum();
+    let expected = 200.0 * (trace - log_det) + fit.edge_count() as f64 * 200_f64.ln();
+    assert!((fit.selection.unwrap().best().score - expected).abs() < 1e-3);
+}

@@ -258,3 +258,27 @@ fn precise_sensors_keep_their_digits_or_are_refused() {
     assert!(error(&variances(1e-10).unwrap(), &variances(1e-7).unwrap()) < 1e-4);
     assert!(variances(1e-16).unwrap_err().to_string().contains("exactly 0"));
 }
+
+#[test]
+fn a_channel_that_combines_the_others_determines_no_diffuse_state() {
+    // Channel 3 is 0.1 times the first plus 0.7 times the second, noise included.
+    let blend = mat![[1.0, 0.0], [0.0, 1.0], [0.1, 0.7]];
+    let (loading, noise) = (mat![[0.3, 0.9, 0.2], [1.1, -0.7, 0.6]], mat![[1.3, 0.2], [0.2, 0.7]]);
+    let transition = mat![[1.0, 0.3, 0.0], [0.0, 0.9, 0.4], [0.2, 0.0, 1.0]];
+    let likelihood = |blend: gauss_core::faer::MatRef<f64>| {
+        let cells = bridge::mat(&Random::new(0).matrix(6, 2)) * blend.transpose();
+        let cells = bridge::dense(cells.as_ref()).concat();
+        let noise = blend * &noise * blend.transpose();
+        let parameters = Parameters::new(
+            transition.clone(),
+            blend * &loading,
+            &transition * transition.transpose(),
+            noise,
+        );
+        Model::new(parameters)
+            .unwrap()
+            .log_likelihood(&[Series::new(&cells, blend.nrows()).unwrap()])
+            .unwrap()
+    };
+    assert!((likelihood(blend.as_ref()) - likelihood(blend.subrows(0, 2))).abs() < 1e-9);
+}

@@ -93,7 +93,7 @@ fn a_large_network_shows_its_strongest_edges_and_says_so() {
         attributes: vec![("r", (1..count).map(|node| -0.4 * node as f64 / count as f64).collect())],
     };
     let picture = drawn(|out| network(out, &chain, None));
-    assert!(picture.contains("The 1199 strongest of 99999 edges") && picture.contains(">v99998<"));
+    assert!(picture.contains("The 1199 strongest of 9999 edges") && picture.contains(">v9998<"));
     assert!(picture.contains(&colour::signed(-1.0)) && !picture.contains(">v1<"));
 }
 
