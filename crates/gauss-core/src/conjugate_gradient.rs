@@ -1,7 +1,7 @@
 //! The conjugate-gradient iteration.
 
+use crate::lanczos::Tridiagonal;
 use crate::parallel::{self, GRAIN};
-use crate::spectrum::Tridiagonal;
 use crate::vector;
 
 /// Conjugate gradients on Ax = b, one step at a time, so that callers own the stopping test.

@@ -11,6 +11,7 @@ mod error;
 mod gaussian;
 mod information;
 pub mod kernel;
+mod lanczos;
 mod low_rank;
 mod names;
 pub mod parallel;
@@ -22,7 +23,6 @@ pub mod random;
 pub mod rows;
 mod schur;
 pub mod spectral;
-mod spectrum;
 pub mod symmetric;
 pub mod vector;
 
@@ -35,6 +35,7 @@ pub use error::{Error, Variable};
 pub use faer;
 pub use gaussian::Gaussian;
 pub use information::InformationGaussian;
+pub use lanczos::Lanczos;
 pub use low_rank::{Explanation, LowRankGaussian, MissingPattern};
 pub use names::Names;
 pub use potential::Potential;
@@ -42,7 +43,6 @@ pub use progress::{Progress, Step};
 #[cfg(feature = "quasi-newton")]
 pub use quasi_newton::{Point, QuasiNewton};
 pub use schur::schur_complement;
-pub use spectrum::Lanczos;
 
 /// log 2π, the constant of every Gaussian log-density.
 pub const LN_TWO_PI: f64 = 1.837_877_066_409_345_6;

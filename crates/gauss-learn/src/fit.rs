@@ -7,7 +7,7 @@ use crate::{Deviance, Selection};
 /// A sparse Gaussian in the data's units. Its precision is exactly symmetric and positive definite,
 /// with exact zeros.
 #[derive(Clone, Debug)]
-pub struct Fit {
+pub struct GraphFit {
     /// The density, for scoring and predicting rows.
     pub gaussian: SparseGaussian,
     /// The single λ that gave the graph, if there was one.
@@ -28,7 +28,7 @@ pub struct Fit {
     pub selection: Option<Selection>,
 }
 
-impl Fit {
+impl GraphFit {
     /// The model, for inference.
     pub fn model(&self) -> &Model {
         self.gaussian.model()

@@ -19,7 +19,7 @@ pub use covariance::{Covariance, CovarianceEstimator, Structure};
 pub use density::{Density, Form};
 pub use deviance::Deviance;
 pub use factor::{FactorAnalysis, FactorFit, FactorModel, Rotation};
-pub use fit::Fit;
+pub use fit::GraphFit;
 pub use moments::{Accumulator, Data, Missing, Moments, Source, normal_scores};
 pub use options::{GraphicalLasso, Penalty};
 pub use regression::{Noise, Regression, RegressionFit, Ridge};

@@ -4,7 +4,7 @@ use gauss_core::faer::Mat;
 use gauss_core::{Error, Progress};
 
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Failure, Fit, Moments, Source, select};
+use crate::{Failure, GraphFit, Moments, Source, select};
 
 /// The penalty λ, or the way to choose it.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub struct GraphicalLasso {
     pub penalize_diagonal: bool,
     /// Keep the graph, then drop the penalty.
     pub refit: bool,
-    /// The bound on [`Fit::kkt`]. The default is 1e-7.
+    /// The bound on [`GraphFit::kkt`]. The default is 1e-7.
     pub tolerance: f64,
     /// The most sweeps over a component. The default is 10,000.
     pub max_iterations: usize,
@@ -79,14 +79,14 @@ impl GraphicalLasso {
     ///
     /// Singular and indefinite moments are solved wherever a solution exists. Where none does, the
     /// error names the variables.
-    pub fn fit<'a>(&self, source: impl Into<Source<'a>>) -> Result<Fit, Failure> {
+    pub fn fit<'a>(&self, source: impl Into<Source<'a>>) -> Result<GraphFit, Failure> {
         match source.into() {
             Source::Rows(data) => self.fit_moments(&data.moments()?),
             Source::Moments(moments) => self.fit_moments(moments),
         }
     }
 
-    fn fit_moments(&self, moments: &Moments) -> Result<Fit, Failure> {
+    fn fit_moments(&self, moments: &Moments) -> Result<GraphFit, Failure> {
         let rule = match &self.penalty {
             &Penalty::Fixed(penalty) => Rule::uniform(penalty)?,
             Penalty::Matrix(matrix) => Rule::matrix(matrix.as_ref(), moments.names())?,
@@ -103,7 +103,11 @@ impl GraphicalLasso {
 
     /// The maximum-likelihood model whose edges are among these pairs of variables. The penalty is
     /// not used. A decomposable graph has a closed form, and any other is fitted by iteration.
-    pub fn fit_graph(&self, moments: &Moments, edges: &[(usize, usize)]) -> Result<Fit, Failure> {
+    pub fn fit_graph(
+        &self,
+        moments: &Moments,
+        edges: &[(usize, usize)],
+    ) -> Result<GraphFit, Failure> {
         let rule = Rule::checked_graph(moments.names(), edges)?;
         let mut fit = Solver::new(self, moments)?.finish(&rule, &Solution::default(), false)?;
         fit.deviance = fit.deviance.map(crate::Deviance::with_p_value);
@@ -116,7 +120,7 @@ impl GraphicalLasso {
         &'a self,
         moments: &'a Moments,
         penalties: impl IntoIterator<Item = f64> + 'a,
-    ) -> Result<impl Iterator<Item = Result<Fit, Failure>> + 'a, Error> {
+    ) -> Result<impl Iterator<Item = Result<GraphFit, Failure>> + 'a, Error> {
         let (mut solver, mut last) = (Solver::new(self, moments)?, Solution::default());
         Ok(penalties.into_iter().map(move |penalty| {
             let rule = Rule::uniform(penalty)?;

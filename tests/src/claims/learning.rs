@@ -5,7 +5,7 @@ use std::path::Path;
 use gauss_bp::{BeliefPropagation, Options};
 use gauss_core::faer::{Mat, MatRef};
 use gauss_io::{TableOptions, TableReader};
-use gauss_learn::{Fit, GraphicalLasso, Moments};
+use gauss_learn::{GraphFit, GraphicalLasso, Moments};
 
 use super::{Claim, over_seeds};
 use crate::bridge::{self, mat, moments_error};
@@ -58,7 +58,7 @@ pub(super) fn table(file: &str) -> Mat<f64> {
     MatRef::from_row_major_slice(&table.values, table.rows(), table.names.len()).to_owned()
 }
 
-fn marks() -> Fit {
+fn marks() -> GraphFit {
     GraphicalLasso::default().fit(&case("marks_butterfly")).unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! The graphical lasso, judged by the oracle's own certificate.
 
 use gauss_core::Error;
-use gauss_learn::{Data, Failure, Fit, Folds, GraphicalLasso, Moments, Penalty};
+use gauss_learn::{Data, Failure, Folds, GraphFit, GraphicalLasso, Moments, Penalty};
 use gauss_tests::bridge::{self, mat};
 use gauss_tests::generate::{Random, grid_edges};
 use gauss_tests::oracle::{self, Dense, Normal, error};
@@ -22,7 +22,7 @@ fn moments_of(rows: &Dense) -> Moments {
 
 /// Checks everything that the fit says of itself, for penalties in the data's units.
 #[track_caller]
-fn check(fit: &Fit, covariance: &Dense, penalty: &Dense, tolerance: f64) -> f64 {
+fn check(fit: &GraphFit, covariance: &Dense, penalty: &Dense, tolerance: f64) -> f64 {
     let precision = bridge::precision(fit.model());
     let (kkt, objective, gap) = oracle::lasso_certificate(covariance, penalty, &precision);
     assert_eq!(precision, oracle::transpose(&precision));

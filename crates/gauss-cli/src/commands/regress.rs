@@ -199,7 +199,7 @@ impl Regress {
         report.set_large("inputs", || model.inputs().iter().collect::<serde_json::Value>());
         report.set("penalties", fit.penalties.as_slice());
         report.set("penalty", model.penalties());
-        report.set("df", fit.freedom.as_slice());
+        report.set("df", fit.degrees_of_freedom.as_slice());
         report.set("cv_error", report::matrix(fit.cv_error.as_ref()));
         if model.samples() < rows {
             report.say(format!(
@@ -216,7 +216,8 @@ impl Regress {
         if fit.cv_error.col(0).has_nan() {
             report.warn(format!("at the smallest penalties the other rows do not determine some {unit}, so those have no error"));
         }
-        let is_thin = |&j: &usize| fit.freedom[j] < FEW_DEGREES && !fit.exact_outputs.contains(&j);
+        let is_thin =
+            |&j: &usize| fit.degrees_of_freedom[j] < FEW_DEGREES && !fit.exact_outputs.contains(&j);
         let thin = Vec::from_iter((0..outputs.len()).filter(is_thin));
         for (found, before, after) in [
             (
@@ -241,7 +242,7 @@ impl Regress {
                 report.warn(format!("{before} {list} {after}"));
             }
         }
-        let (errors, explained) = (fit.held_out_error(), fit.held_out_r_squared());
+        let (errors, explained) = (fit.chosen_cv_error(), fit.cv_r_squared());
         let line = |j: usize| {
             vec![
                 outputs.get(j).into(),

@@ -76,7 +76,7 @@ fn labels_that_run_backwards_or_skip_are_noticed() {
             "model.json",
             r#"{"transition": 1, "observation": 1, "process_noise": 1, "observation_noise": 1}"#,
         ),
-        ("dates.csv", "date,y\n2024-03-01,5\n2024-02-01,7\n2024-01-01,6\n"),
+        ("dates.csv", "ticker,date,y\nA,2024-03-01,5\nA,2024-03-01,7\nA,2024-01-01,6\n"),
         ("years.csv", "year,y\n1873,5\n1872,7\n1871,6\n"),
         ("skips.csv", "year,y\n1871,5\n1872,7\n1880,6\n"),
     ]);

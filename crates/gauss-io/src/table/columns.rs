@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::TableOptions;
-use super::labels::Content;
+use super::labels::{Content, names_times};
 use crate::Error;
 
 /// What is done with the cells of a column.
@@ -71,7 +71,8 @@ impl Columns {
         finder.check_names(&chosen)?;
 
         // Dates or ids say more than the row numbers of pandas or R.
-        let named = labels.iter().find(|&&at| !names[at].is_empty());
+        let timed = labels.iter().find(|&&at| options.is_series && names_times(&names[at]));
+        let named = timed.or(labels.iter().find(|&&at| !names[at].is_empty()));
         let guessed = named.or(labels.first()).copied().filter(|_| index.is_none());
         labels.retain(|&at| Some(at) != guessed && listed.is_empty());
         let mut notes = Vec::from_iter(

@@ -46,7 +46,17 @@ fn read_rows(mut lines: Lines) -> Result<Vec<(u64, Vec<String>)>, Error> {
         }
     }
     // Rows that start with their own names would all differ.
-    if is_spaced && rows.iter().map(|row| &row.1).collect::<HashSet<_>>().len() < rows.len() {
+    let is_header = |first: &(u64, Vec<String>)| {
+        first.1.iter().any(|cell| cell.eq_ignore_ascii_case("group"))
+            && rows[1..]
+                .iter()
+                .all(|row| !row.1.iter().any(|cell| cell.eq_ignore_ascii_case("group")))
+            && first.1.len() > 1
+    };
+    if is_spaced
+        && !rows.first().is_some_and(is_header)
+        && rows.iter().map(|row| &row.1).collect::<HashSet<_>>().len() < rows.len()
+    {
         rows.iter_mut().for_each(|(_, cells)| *cells = vec![cells.join(" ")]);
     }
     Ok(rows)

@@ -67,6 +67,11 @@ pub(super) fn names_labels(name: &str) -> bool {
     is_among(name, &DATES) || names_ids(name)
 }
 
+/// Whether a column of this name would tell the time in a series.
+pub(super) fn names_times(name: &str) -> bool {
+    is_among(name, &DATES) || is_among(name, &CLOCKS)
+}
+
 fn names_ids(name: &str) -> bool {
     match name.as_bytes() {
         [.., b'a'..=b'z', b'I', b'D' | b'd'] => true,

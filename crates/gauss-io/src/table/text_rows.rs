@@ -27,6 +27,8 @@ pub(super) struct TextRows {
     last_line: u64,
     /// The place, line and label of the last row that may sum up the others.
     summary: Option<(usize, u64, String)>,
+    has_categories: bool,
+    sums: totals::Sums,
     ends_in_blanks: bool,
 }
 
@@ -65,6 +67,8 @@ impl TextRows {
             ));
         }
         let (first_line, has_decimal_commas) = (first.line, preview.has_decimal_commas);
+        let label = |row: &Sample| cells::name(row.cells.get(columns.position(Role::Label)?)?).ok();
+        let has_categories = totals::are_categories(rows.iter().filter_map(label));
         lines.consume(above);
         let rows = Self {
             lines,
@@ -76,6 +80,8 @@ impl TextRows {
             empty_rows: Vec::new(),
             last_line: first_line,
             summary: None,
+            has_categories,
+            sums: Default::default(),
             ends_in_blanks: false,
         };
         Ok((rows, columns))
@@ -99,7 +105,7 @@ impl TextRows {
         let end = self.count.saturating_add(wanted);
         while self.count < end {
             if self.lines.block()?.rows.is_empty() {
-                return self.finish(table, columns, options);
+                return self.finish(columns, options);
             }
             let most = (end - self.count).min((STEP_CELLS / columns.roles.len()).max(2));
             self.parse_block(table, most, &parser, options)?;
@@ -171,6 +177,7 @@ impl TextRows {
             }
             self.last_line = row.line;
         }
+        self.sums.add(&table.values[start..], width);
         self.count += rows.len();
         let consumed = taken.len();
         self.lines.consume(consumed);
@@ -178,26 +185,22 @@ impl TextRows {
     }
 
     /// The checks that need the whole table.
-    fn finish(
-        &mut self,
-        table: &Table,
-        columns: &Columns,
-        options: &TableOptions,
-    ) -> Result<(), Error> {
+    fn finish(&mut self, columns: &Columns, options: &TableOptions) -> Result<(), Error> {
         self.ends_in_blanks =
             options.is_series && columns.roles.len() == 1 && self.lines.follows_blank;
         let names_variables = options.is_square || options.expected_cells.is_some();
         if let Some((above, line, label)) = &self.summary
             && *above >= self.count.saturating_sub(totals::LAST_ROWS).max(2)
             && !names_variables
+            && !self.has_categories
             && !columns.names.contains(label)
         {
             let message = format!(
                 "this row is called {label}, so it seems to sum up the others: delete it, or \
-                 rename it if it is data"
+                 if it is data, --exclude the column of labels"
             );
             return Err(Error::at(*line, message));
-        } else if !names_variables && totals::ends_in_sums(&table.values, columns.names.len()) {
+        } else if !names_variables && self.sums.match_last_row() {
             let message =
                 "the last row is the sum of the others: delete it, or move it up if it is data";
             return Err(Error::at(self.last_line, message));

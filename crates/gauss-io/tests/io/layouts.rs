@@ -139,6 +139,7 @@ fn groups_are_words_or_numbers_with_or_without_a_header() {
         "7,7,3,3\n",
         ",run\n0,a\n1,a\n2,b\n3,b\n",
         "\"x\"\n\"1\" \"a\"\n\"2\" \"a\"\n\"3\" \"b\"\n\"4\" \"b\"\n",
+        "subject group\ns0 a\ns0 a\ns1 b\ns2 b\n",
         "scan;Group\n1;a\n2;a\n3;b\n4;b\n",
     ] {
         assert_eq!(read(text), Ok(vec![0, 0, 1, 1]), "{text}");
@@ -163,4 +164,13 @@ fn pandas_and_r_mark_a_header_of_numbers() {
         );
     }
     assert_eq!(read("\"x\"\n\"1\" 1120\n\"2\" 1160\n").unwrap().values, [1120.0, 1160.0]);
+}
+
+#[test]
+fn totals_are_noticed_across_batches_and_told_from_categories() {
+    let text = b"a,b\n1,2\n4,5\n2,9\n5,1\n12,17\n";
+    let mut reader = gauss_io::TableReader::from_text(&text[..], &TableOptions::default()).unwrap();
+    reader.next_batch(3).unwrap();
+    assert!(reader.next_block().unwrap_err().message.contains("the sum of the others"));
+    assert_eq!(read("rating,a\nAverage,1\nGood,5\nPoor,2\nAverage,3\n").unwrap().rows(), 4);
 }

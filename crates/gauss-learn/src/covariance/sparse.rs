@@ -80,7 +80,7 @@ fn lift(
         let next = dense::scaled_gram(vectors.subcols(0, roots.len()).transpose(), &roots);
         let (pull, step) = (&next - &ahead, &next - &multiplier);
         iterations += 1;
-        options.progress.report("steps", iterations, options.max_iterations);
+        options.progress.report("sparse covariance", iterations, options.max_iterations);
 
         let residual = pull.norm_l2() / (size as f64).sqrt();
         let is_done = residual <= options.tolerance && pull.norm_l2() <= 0.5 * FLOOR;

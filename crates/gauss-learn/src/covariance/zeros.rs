@@ -72,7 +72,7 @@ fn fit_block(
             )?;
         }
         iterations += 1;
-        options.progress.report("steps", iterations, options.max_iterations);
+        options.progress.report("conditional fitting", iterations, options.max_iterations);
     }
 }
 

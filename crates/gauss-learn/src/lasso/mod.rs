@@ -23,7 +23,7 @@ use gauss_core::{Error, Progress, parallel};
 use gauss_graph::{SparseGaussian, ensure_memory};
 
 use crate::screen::{self, Screen};
-use crate::{Deviance, Failure, Fit, GraphicalLasso, Moments};
+use crate::{Deviance, Failure, GraphFit, GraphicalLasso, Moments};
 use component::Task;
 use problem::Problem;
 pub(crate) use rule::Rule;
@@ -84,7 +84,7 @@ impl<'a> Solver<'a> {
         rule: &Rule,
         warm: &Solution,
         refit: bool,
-    ) -> Result<Fit, Failure> {
+    ) -> Result<GraphFit, Failure> {
         let (moments, p) = (self.moments, self.moments.dimension());
         let mut solution = self.solve_for(Purpose::Answer, rule, warm)?;
         let mut free_edges = rule.free_edges(p);
@@ -99,7 +99,7 @@ impl<'a> Solver<'a> {
             precision.view(),
             moments.names().clone(),
         )?;
-        Ok(Fit {
+        Ok(GraphFit {
             gaussian,
             penalty: if let &Rule::Uniform(penalty) = rule { Some(penalty) } else { None },
             is_unpenalized: free_edges.is_some(),

@@ -66,7 +66,7 @@ pub struct RegressionFit {
     pub output_variance: Vec<f64>,
     /// The effective degrees of freedom of each output's residuals. With few, its variance is itself
     /// uncertain, and normal intervals are too narrow.
-    pub freedom: Vec<f64>,
+    pub degrees_of_freedom: Vec<f64>,
     /// The outputs that are fitted exactly, to rounding.
     pub exact_outputs: Vec<usize>,
     /// Under [`Noise::Factors`], the outputs whose uniqueness stopped at the floor.
@@ -75,7 +75,7 @@ pub struct RegressionFit {
 
 impl RegressionFit {
     /// Each output's held-out error at its own penalty.
-    pub fn held_out_error(&self) -> Vec<f64> {
+    pub fn chosen_cv_error(&self) -> Vec<f64> {
         let of_output = |(j, penalty): (usize, &f64)| {
             let chosen = self.penalties.iter().position(|tried| tried == penalty);
             chosen.map_or(f64::NAN, |at| self.cv_error[(at, j)])
@@ -84,8 +84,8 @@ impl RegressionFit {
     }
 
     /// The share of each output's variance that this leaves explained, 1 − error / variance.
-    pub fn held_out_r_squared(&self) -> Vec<f64> {
-        let errors = self.held_out_error().into_iter().zip(&self.output_variance);
+    pub fn cv_r_squared(&self) -> Vec<f64> {
+        let errors = self.chosen_cv_error().into_iter().zip(&self.output_variance);
         errors.map(|(error, variance)| 1.0 - error / variance).collect()
     }
 }
@@ -189,7 +189,8 @@ impl Ridge {
             false => vec![0; cv_error.ncols()],
         };
         let penalties = choice::best(&tried, &first, cv_error.as_ref())?;
-        let freedom = penalties.iter().map(|&penalty| spectrum.freedom(penalty)).collect();
+        let degrees_of_freedom =
+            penalties.iter().map(|&penalty| spectrum.freedom(penalty)).collect();
 
         let mut coefficients =
             spectrum.coefficients(x.cells(), held_out.projected.as_ref(), &penalties);
@@ -224,7 +225,7 @@ impl Ridge {
                 penalties: tried,
                 cv_error,
                 output_variance,
-                freedom,
+                degrees_of_freedom,
                 exact_outputs,
                 at_floor: Vec::new(),
             },

@@ -6,7 +6,7 @@ use gauss_core::{Error, parallel, random};
 use rand::RngExt;
 
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Data, Failure, Fit, GraphicalLasso, Penalty};
+use crate::{Data, Failure, GraphFit, GraphicalLasso, Penalty};
 
 /// The resamples that are in memory at once.
 const AT_ONCE: usize = 16;
@@ -35,7 +35,7 @@ impl GraphicalLasso {
     pub fn bootstrap(
         &self,
         data: &Data,
-        fit: &Fit,
+        fit: &GraphFit,
         count: usize,
         seed: u64,
     ) -> Result<Stability, Failure> {

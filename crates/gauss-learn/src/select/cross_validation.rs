@@ -5,12 +5,12 @@ use gauss_graph::SparseGaussian;
 
 use super::{Folds, PathEnd, PathPoint, Selection};
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Data, Failure, Fit, GraphicalLasso};
+use crate::{Data, Failure, GraphFit, GraphicalLasso};
 
 impl GraphicalLasso {
     /// Fits at the penalty whose fits best predict held-out rows, in place of
     /// [`GraphicalLasso::penalty`]. Each fold is standardised by its training rows alone.
-    pub fn cross_validate(&self, data: &Data, folds: Folds) -> Result<Fit, Failure> {
+    pub fn cross_validate(&self, data: &Data, folds: Folds) -> Result<GraphFit, Failure> {
         let (moments, splits) = (data.moments()?, folds.split(data)?);
         let states = splits
             .iter()

@@ -6,7 +6,7 @@ use gauss_core::{Cholesky, Error, parallel};
 
 use super::{PathEnd, PathPoint, Selection};
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Failure, Fit, GraphicalLasso, Moments};
+use crate::{Failure, GraphFit, GraphicalLasso, Moments};
 
 /// Problems of these sizes are too small for threads inside a fit, but repay them across the path.
 const SPLIT_PATH: std::ops::Range<usize> = 16..200;
@@ -48,7 +48,7 @@ impl<'a> Ebic<'a> {
     }
 
     /// Scores each graph on the path by its maximum likelihood.
-    pub(crate) fn of_refits(self) -> Result<Fit, Failure> {
+    pub(crate) fn of_refits(self) -> Result<GraphFit, Failure> {
         let (p, mut solver, mut selection) =
             (self.moments.dimension(), Solver::new(self.options, self.moments)?, Selection::new());
         let (mut penalized, mut refit, mut graph) =
@@ -112,7 +112,7 @@ impl<'a> Ebic<'a> {
     }
 
     /// Scores the penalised fit at every penalty.
-    pub(crate) fn of_penalized_fits(self) -> Result<Fit, Failure> {
+    pub(crate) fn of_penalized_fits(self) -> Result<GraphFit, Failure> {
         let (count, done) = (self.penalties.len(), AtomicUsize::new(0));
         let length =
             if SPLIT_PATH.contains(&self.moments.dimension()) { count / 10 } else { count };

@@ -2,7 +2,7 @@
 
 use super::{PathPoint, Selection};
 use crate::lasso::{Rule, Solution, Solver};
-use crate::{Failure, Fit, GraphicalLasso, Moments};
+use crate::{Failure, GraphFit, GraphicalLasso, Moments};
 
 /// The penalty falls by this factor until there are enough edges. Short steps keep it from landing
 /// on a far denser graph, which would be slow.
@@ -14,7 +14,7 @@ pub(crate) fn by_edge_count(
     options: &GraphicalLasso,
     moments: &Moments,
     wanted: usize,
-) -> Result<Fit, Failure> {
+) -> Result<GraphFit, Failure> {
     let p = moments.dimension();
     let wanted = wanted.min(p * (p - 1) / 2);
     let (mut solver, mut last, mut closest) =

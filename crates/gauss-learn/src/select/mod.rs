@@ -14,7 +14,7 @@ pub(crate) use edge_count::by_edge_count;
 pub use folds::Folds;
 
 use crate::lasso::Solver;
-use crate::{Failure, Fit};
+use crate::{Failure, GraphFit};
 
 /// A path ends after this many candidates in a row bring no gain.
 const PATIENCE: usize = 15;
@@ -72,8 +72,8 @@ impl Selection {
     }
 
     /// The winner's fit, with the record of how it won.
-    fn attach(self, fit: Fit) -> Fit {
-        Fit { penalty: Some(self.best().penalty), selection: Some(self), ..fit }
+    fn attach(self, fit: GraphFit) -> GraphFit {
+        GraphFit { penalty: Some(self.best().penalty), selection: Some(self), ..fit }
     }
 
     /// Adds a candidate, and returns whether it is the best so far.

@@ -25,13 +25,13 @@ pub(super) fn check(labels: &[String], column: &str) -> Result<Option<String>> {
         )
     };
     let falls = match &numbers {
-        Some(numbers) => numbers.is_sorted_by(|a, b| a > b),
-        None => labels.iter().all(starts_with_year) && labels.is_sorted_by(|a, b| a > b),
+        Some(numbers) => numbers.is_sorted_by(|a, b| a >= b),
+        None => labels.iter().all(starts_with_year) && labels.is_sorted_by(|a, b| a >= b),
     };
     ensure!(
-        !falls,
+        !falls || first == last,
         "the column {column} runs backwards, from {first} to {last}: put the oldest row first, or \
-         keep this order with --exclude {column}"
+         keep this order with --exclude {column} and no --index"
     );
     let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < LARGEST_STEP_NUMBER;
     let numbers = numbers

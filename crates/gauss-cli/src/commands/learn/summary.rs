@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use gauss_core::faer::Mat;
 use gauss_core::symmetric;
 use gauss_io::Network;
-use gauss_learn::{Fit, PathEnd, Selection, Stability};
+use gauss_learn::{GraphFit, PathEnd, Selection, Stability};
 use serde_json::{Map, Value, json};
 
 use super::{Learn, Select};
@@ -15,7 +15,7 @@ impl Learn {
     pub(super) fn describe(
         &self,
         report: &mut Report,
-        fit: &Fit,
+        fit: &GraphFit,
         stability: Option<&Stability>,
         network: &Network,
     ) -> Result<()> {
