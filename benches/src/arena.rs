@@ -141,7 +141,15 @@ impl Arena {
         for threads in BTreeSet::from([least, rayon::current_num_threads()]) {
             let threads =
                 ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|key| (key, threads.to_string()));
-            let printed = peers::output(self.script(peer, script)?.args(arguments).envs(threads))?;
+            let printed =
+                match peers::output(self.script(peer, script)?.args(arguments).envs(threads)) {
+                    // OpenBLAS crashes on some very large products when it has threads.
+                    Err(_) if best.seconds.is_finite() => {
+                        best.name += " on one thread, as it fails on more";
+                        break;
+                    }
+                    printed => printed?,
+                };
             let [.., name, versions, seconds] = printed.lines().collect::<Vec<_>>()[..] else {
                 anyhow::bail!("{script} printed {printed:?}");
             };

@@ -74,7 +74,8 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
         command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}"))?;
     ensure!(
         output.status.success(),
-        "{program} failed: {}",
+        "{program} failed with {}: {}",
+        output.status,
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(String::from_utf8(output.stdout)?)

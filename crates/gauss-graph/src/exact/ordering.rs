@@ -22,6 +22,11 @@ const HOPELESS: f64 = 1e16;
 /// Below this many arcs, a better order cannot repay a second try.
 const FEW_ARCS: usize = 8000;
 
+/// With this share of all arcs, no order saves enough to repay finding it.
+const NEARLY_COMPLETE: f64 = 0.95;
+/// On components of at most this many nodes, dissection gains nothing over minimum degree.
+const SMALL_COMPONENT: usize = 200;
+
 /// The order that needs the least work, among those that are worth trying.
 pub(super) fn choose(model: &Model) -> Elimination {
     let graph = model.graph();
@@ -30,18 +35,21 @@ pub(super) fn choose(model: &Model) -> Elimination {
         (elimination.multiplications(model), elimination)
     };
     let better = |a: (f64, Elimination), b: (f64, Elimination)| if b.0 < a.0 { b } else { a };
+    let (nodes, arcs) = (graph.node_count() as f64, graph.targets.len() as f64);
+    if arcs >= FEW_ARCS as f64 && arcs > NEARLY_COMPLETE * nodes * nodes {
+        return Elimination::new(model, &Vec::from_iter(0..graph.node_count() as u32));
+    }
     // A graph with hardly more edges than nodes has little fill under minimum degree.
     let is_mesh = graph.targets.len() >= FEW_ARCS.max(5 * graph.node_count() / 2);
     let mut best = if is_mesh {
         let (greedy, dissected) = parallel::join(
             || analysed(&minimum_degree(graph)),
-            || analysed(&level_sets::dissect(graph)),
+            || has_large_component(graph).then(|| analysed(&level_sets::dissect(graph))),
         );
-        better(greedy, dissected)
+        dissected.into_iter().fold(greedy, better)
     } else {
         analysed(&minimum_degree(graph))
     };
-    let (nodes, arcs) = (graph.node_count() as f64, graph.targets.len() as f64);
     let components = best.1.parent.iter().filter(|&&parent| parent == super::NONE).count() as f64;
     let cost = DISSECTION_COST_PER_ARC * arcs + DISSECTION_COST_PER_VISIT * nodes * components;
     if (3.0 * cost..HOPELESS).contains(&best.0)
@@ -50,6 +58,27 @@ pub(super) fn choose(model: &Model) -> Elimination {
         best = better(best, analysed(&order));
     }
     best.1
+}
+
+fn has_large_component(graph: &Graph) -> bool {
+    let (mut is_seen, mut found) = (vec![false; graph.node_count()], Vec::new());
+    for root in 0..graph.node_count() {
+        found.clear();
+        found.extend((!std::mem::replace(&mut is_seen[root], true)).then_some(root));
+        let mut next = 0;
+        while let Some(&node) = found.get(next) {
+            found.extend(
+                graph
+                    .neighbors(node)
+                    .filter(|&other| !std::mem::replace(&mut is_seen[other], true)),
+            );
+            if found.len() > SMALL_COMPONENT {
+                return true;
+            }
+            next += 1;
+        }
+    }
+    false
 }
 
 fn minimum_degree(graph: &Graph) -> Vec<u32> {

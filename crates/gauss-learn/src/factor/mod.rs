@@ -124,6 +124,8 @@ impl FactorAnalysis {
             );
             return Err(Error::Invalid(message).into());
         }
+        let wide = if let Source::Rows(data) = source { data.wide_moments(0) } else { None };
+        let source = wide.as_ref().map_or(source, Source::Moments);
         if let Source::Rows(data @ Data { missing: None | Some(Missing::MaximumLikelihood), .. }) =
             source
             && !data.is_complete()

@@ -47,10 +47,21 @@ impl<'a> Data<'a> {
 
     /// The moments, which keep the rows if the variables are at least as many, and above `most`.
     pub(crate) fn moments_keeping_rows_above(&self, most: usize) -> Result<Moments, Error> {
+        if let Some(moments) = self.wide_moments(most) {
+            return Ok(moments);
+        }
         Error::check_size("the number of names", self.rows.ncols(), self.names.len())?;
         let moments =
             if self.is_complete() { complete(self.rows, most) } else { self.incomplete(most) };
         moments.map_err(|error| self.names.label(error))?.with_names(self.names.clone())
+    }
+
+    /// The same for a wide table without gaps or faults, which one pass both shows and standardises.
+    pub(crate) fn wide_moments(&self, most: usize) -> Option<Moments> {
+        let (n, p) = self.rows.shape();
+        let table = (p > most && p >= n).then(|| unit_columns(self.rows))?.ok();
+        let moments = Moments::from_unit_columns(table.filter(|table| table.is_complete)?);
+        moments.and_then(|moments| moments.with_names(self.names.clone())).ok()
     }
 
     /// Whether every cell is a finite number.
@@ -125,7 +136,7 @@ impl<'a> Data<'a> {
         let rows = self.rows.get(..self.rows.nrows().min(10_000), ..self.rows.ncols().min(1000));
         let of_column = |column: ColRef<f64>| {
             let mut cells = Vec::from_iter(column.iter().copied());
-            let (_, variance) = center(&mut cells);
+            let (_, variance, _) = center(&mut cells);
             mean(&Vec::from_iter(cells.array_windows().map(|[a, b]| a * b))) / variance
         };
         mean(&Vec::from_iter(rows.col_iter().map(of_column)))
@@ -145,6 +156,10 @@ fn complete(rows: MatRef<f64>, most_explicit: usize) -> Result<Moments, Error> {
         accumulator.push(rows)?;
         return accumulator.finish();
     }
-    let root = (n as f64).sqrt();
-    Moments::from_unit_columns(Standardized::divided(rows, |deviation| deviation * root)?)
+    Moments::from_unit_columns(unit_columns(rows)?)
+}
+
+fn unit_columns(rows: MatRef<f64>) -> Result<Standardized, Error> {
+    let root = (rows.nrows() as f64).sqrt();
+    Standardized::divided(rows, |deviation| deviation * root)
 }

@@ -23,7 +23,7 @@ pub fn normal_scores(rows: MatRef<f64>) -> Mat<f64> {
 
 fn score_column(cells: &mut Vec<&mut f64>) {
     let moments = |cells: &[&mut f64]| center(&mut Vec::from_iter(cells.iter().map(|cell| **cell)));
-    let (mean, variance) = moments(cells);
+    let (mean, variance, _) = moments(cells);
     // A constant or infinite column is left for the moments to name.
     if variance <= 0.0 || !variance.is_finite() {
         return;
@@ -37,7 +37,7 @@ fn score_column(cells: &mut Vec<&mut f64>) {
         ties.iter_mut().for_each(|cell| **cell = score);
         below += ties.len();
     }
-    let (centre, spread) = moments(cells);
+    let (centre, spread, _) = moments(cells);
     cells
         .iter_mut()
         .for_each(|cell| **cell = mean + (**cell - centre) * (variance / spread).sqrt());

@@ -1,7 +1,7 @@
 //! A copy of a table with centred and rescaled columns.
 
 use gauss_core::faer::{MatMut, MatRef};
-use gauss_core::{Buffer, Error, Variable, parallel};
+use gauss_core::{Buffer, Error, Variable, kernel, parallel};
 
 /// Columns with their observed means taken off. NaN stays NaN.
 #[derive(Clone, Debug)]
@@ -11,6 +11,8 @@ pub(crate) struct Standardized {
     height: usize,
     pub(crate) mean: Vec<f64>,
     pub(crate) deviation: Vec<f64>,
+    /// Whether no cell is NaN.
+    pub(super) is_complete: bool,
 }
 
 impl Standardized {
@@ -35,15 +37,24 @@ impl Standardized {
                 let (first, count) = (tile.start, tile.len());
                 target.as_mut().subrows_mut(first, count).copy_from(source.subrows(first, count));
             }
-            Vec::from_iter(strip.chunks_exact_mut(height).map(|column| {
-                let (mean, variance) = center(column);
-                let scale = divisor(variance.sqrt()).recip();
-                column.iter_mut().for_each(|cell| *cell *= scale);
-                (mean, variance)
-            }))
+            let mut found = Vec::with_capacity(source.ncols());
+            kernel::vectorized(
+                #[inline(always)]
+                || {
+                    for column in strip.chunks_exact_mut(height) {
+                        let (mean, variance, count) = center(column);
+                        let scale = divisor(variance.sqrt()).recip();
+                        column.iter_mut().for_each(|cell| *cell *= scale);
+                        found.push(((mean, variance), count == height as f64));
+                    }
+                },
+            );
+            found
         });
-        let (mean, variances): (Vec<_>, Vec<_>) = strips.into_iter().flatten().unzip();
-        Ok(Self { deviation: deviations(&mean, &variances)?, cells, height, mean })
+        let is_complete = strips.iter().flatten().all(|column| column.1);
+        let (mean, variances): (Vec<_>, Vec<_>) =
+            strips.iter().flatten().map(|column| column.0).unzip();
+        Ok(Self { deviation: deviations(&mean, &variances)?, cells, height, mean, is_complete })
     }
 
     /// Complete columns scaled to unit length, with their means taken to be zero.
@@ -57,7 +68,7 @@ impl Standardized {
         });
         let mut cells = Buffer::zeros(height * mean.len());
         cells.iter_mut().zip(columns).for_each(|(target, cell)| *target = cell);
-        Ok(Self { cells, height, mean, deviation })
+        Ok(Self { cells, height, mean, deviation, is_complete: true })
     }
 
     pub(crate) fn cells(&self) -> MatRef<'_, f64> {
@@ -65,16 +76,19 @@ impl Standardized {
     }
 }
 
-/// Takes the mean of the cells that are not NaN off them, and returns it with their variance.
-pub(super) fn center(column: &mut [f64]) -> (f64, f64) {
+/// Takes the mean of the cells that are not NaN off them, and returns it with their variance and
+/// their number.
+#[inline(always)]
+pub(super) fn center(column: &mut [f64]) -> (f64, f64, f64) {
     let origin = column.iter().copied().find(|cell| !cell.is_nan()).unwrap_or(0.0);
     let count = observed_sum(column, |_| 1.0).max(1.0);
     let offset = observed_sum(column, |cell| cell - origin) / count;
     column.iter_mut().for_each(|cell| *cell = *cell - origin - offset);
-    (origin + offset, observed_sum(column, |cell| cell * cell) / count)
+    (origin + offset, observed_sum(column, |cell| cell * cell) / count, count)
 }
 
 /// The sum of `term` over the cells that are not NaN, in lanes that the compiler vectorises.
+#[inline(always)]
 pub(super) fn observed_sum(cells: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     let term = |cell: f64| if cell.is_nan() { 0.0 } else { term(cell) };
     let ((chunks, rest), mut sums) = (cells.as_chunks::<8>(), [0.0; 8]);
