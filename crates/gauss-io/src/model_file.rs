@@ -13,7 +13,7 @@ use crate::{Error, text};
 #[derive(Clone, Debug)]
 pub struct ModelFile {
     path: PathBuf,
-    text: String,
+    bytes: Vec<u8>,
     envelope: Envelope,
 }
 
@@ -26,11 +26,13 @@ struct Envelope {
 impl ModelFile {
     /// Reads the file and its envelope.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        text::parse_file(path, |text| {
-            let envelope = serde_json::from_str(text)
+        let read = || {
+            let bytes = std::fs::read(path)?;
+            let envelope = serde_json::from_str(&text::decode(&bytes))
                 .map_err(|error| Error::new(format!("not a model file: {error}")))?;
-            Ok(Self { path: path.to_owned(), text: text.to_owned(), envelope })
-        })
+            Ok(Self { path: path.to_owned(), bytes, envelope })
+        };
+        read().map_err(|error: Error| error.in_file(path))
     }
 
     /// The format that the file says it has.
@@ -86,7 +88,8 @@ impl ModelFile {
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_json::from_str(&self.text).map_err(|error| Error::new(error).in_file(&self.path))
+        serde_json::from_str(&text::decode(&self.bytes))
+            .map_err(|error| Error::new(error).in_file(&self.path))
     }
 }
 

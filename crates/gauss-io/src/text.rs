@@ -1,22 +1,14 @@
 //! Text, and numbers in text.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::Error;
-
-/// Applies `parse` to the text of a whole file, and names the file in any error.
-pub(crate) fn parse_file<T>(
-    path: &Path,
-    parse: impl FnOnce(&str) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let bytes = std::fs::read(path).map_err(Error::from);
-    bytes
-        .and_then(|bytes| parse(&encoding_rs::UTF_8.decode(&bytes).0))
-        .map_err(|error| error.in_file(path))
+/// The text of a whole file. UTF-8 is not copied.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Reads a number, also with Fortran's D exponent or a typographic minus.

@@ -32,7 +32,8 @@ impl MatrixMarket {
     /// Reads a file, in parallel when it is large.
     pub fn read(path: &Path) -> Result<Self, Error> {
         // Naming the line of a fault takes the whole text.
-        Self::stream(path).map_or_else(|| text::parse_file(path, Self::parse), Ok)
+        let whole = || Self::parse(&text::decode(&std::fs::read(path)?));
+        Self::stream(path).map_or_else(whole, Ok).map_err(|error| error.in_file(path))
     }
 
     /// Reads a long, valid file without holding its text.
