@@ -16,7 +16,7 @@ DRAWS = 100
 
 
 def race(name: str, package: str, work: Callable[[], Any], answer: Callable[[Any], Any]) -> None:
-    latest = []
+    latest: list[Any] = []
 
     def lap() -> None:
         latest[:] = [work()]

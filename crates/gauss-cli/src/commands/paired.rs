@@ -65,8 +65,7 @@ pub(super) fn check_rows(tables: [(&Path, &Table); 2], report: &mut Report) -> R
     if let Some(row) = (0..left.len()).find(|&row| left[row] != right[row]) {
         let clash =
             format!("row {} is {} in {x_file} but {} in {y_file}", row + 1, left[row], right[row]);
-        let [left, right] =
-            [left, right].map(|labels| std::collections::BTreeSet::from_iter(labels));
+        let [left, right] = [left, right].map(std::collections::BTreeSet::from_iter);
         ensure!(left != right, "{clash}: put the rows in the same order");
         report.warn(format!("{clash}; rows are paired by position"));
     }
