@@ -19,6 +19,10 @@ impl Blocks {
         Self { side, entries: Buffer::zeros(steps * side * side), home: vec![0; steps] }
     }
 
+    pub(crate) fn steps(&self) -> usize {
+        self.home.len()
+    }
+
     #[inline(always)]
     pub(crate) fn get(&self, t: usize) -> &[f64] {
         let length = self.side * self.side;
@@ -38,6 +42,16 @@ impl Blocks {
     }
 }
 
+/// The moments that one pass found. They begin at row `first`, and answer for the rows from the
+/// end of the part before up to `end`.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub(crate) first: usize,
+    pub(crate) end: usize,
+    pub(crate) means: Buffer,
+    pub(crate) covariances: Arc<Blocks>,
+}
+
 /// The distribution at each row: of the state, or in a forecast of the observation.
 ///
 /// Its methods take a row below [`Estimates::steps`]. Where a filter has not yet determined a
@@ -47,34 +61,46 @@ pub struct Estimates {
     /// The log-likelihood of the series. With q diffuse states it is the limit of
     /// log L + (q/2) log κ under the prior κI.
     pub log_likelihood: f64,
-    pub(crate) means: Buffer,
-    pub(crate) covariances: Arc<Blocks>,
+    parts: Vec<Part>,
     pub(crate) lag_one: Option<Blocks>,
 }
 
 impl Estimates {
+    pub(crate) fn new(log_likelihood: f64, parts: Vec<Part>) -> Self {
+        Self { log_likelihood, parts, lag_one: None }
+    }
+
+    /// The part that answers for row t, and the row's index in it.
+    #[inline]
+    fn locate(&self, t: usize) -> (&Part, usize) {
+        let part = &self.parts[self.parts.partition_point(|part| part.end <= t)];
+        (part, t - part.first)
+    }
+
     /// The number of rows.
     pub fn steps(&self) -> usize {
-        self.covariances.home.len()
+        self.parts.last().map_or(0, |part| part.end)
     }
 
     /// The number of values in a mean.
     pub fn dimension(&self) -> usize {
-        self.covariances.side
+        self.parts.first().map_or(0, |part| part.covariances.side)
     }
 
     /// The mean at row t.
     pub fn mean(&self, t: usize) -> &[f64] {
-        &self.means[t * self.dimension()..(t + 1) * self.dimension()]
+        let (part, at) = self.locate(t);
+        &part.means[at * part.covariances.side..][..part.covariances.side]
     }
 
     /// The covariance at row t. It is exactly symmetric, and no variance is negative.
     pub fn covariance(&self, t: usize) -> MatRef<'_, f64> {
-        self.covariances.view(t)
+        let (part, at) = self.locate(t);
+        part.covariances.view(at)
     }
 
     /// After [`crate::Model::smooth_with_lag_one`]: Cov(x(t+1), x(t)), for any row but the last.
     pub fn lag_one_covariance(&self, t: usize) -> Option<MatRef<'_, f64>> {
-        self.lag_one.as_ref().filter(|blocks| t < blocks.home.len()).map(|blocks| blocks.view(t))
+        self.lag_one.as_ref().filter(|blocks| t < blocks.steps()).map(|blocks| blocks.view(t))
     }
 }

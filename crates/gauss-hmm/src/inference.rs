@@ -6,17 +6,14 @@ use gauss_core::faer::{Mat, MatRef};
 use gauss_core::{Error, dense, parallel};
 use gauss_graph::ensure_memory;
 
-use crate::engine::{self, Detail, Keep};
-use crate::estimates::Blocks;
+use crate::engine::{self, Detail, Keep, Record};
+use crate::estimates::{Blocks, Part};
 use crate::{Estimates, Key, Model, OnlineFilter, Series, series};
 
 impl Model {
     /// The log-likelihood, summed over the series, in memory that does not grow with their length.
     pub fn log_likelihood(&self, series: &[Series]) -> Result<f64, Error> {
-        let totals = self.by_groups(series, |group| {
-            Ok(engine::forward(self, group, Keep::Nothing)?.log_likelihoods)
-        })?;
-        Ok(totals.iter().sum())
+        Ok(self.estimate(series, Keep::Nothing)?.iter().map(|one| one.log_likelihood).sum())
     }
 
     /// The state at each row given the rows up to it.
@@ -32,15 +29,13 @@ impl Model {
     /// [`Model::filter`] on many series, in parallel. Those with the same gaps share their covariances.
     pub fn filter_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
         self.ensure_room(series)?;
-        self.by_groups(series, |group| {
-            Ok(engine::forward(self, group, Keep::Filtered)?.into_estimates())
-        })
+        self.estimate(series, Keep::Filtered)
     }
 
     /// [`Model::smooth`] on many series, in parallel. Those with the same gaps share their covariances.
     pub fn smooth_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
         self.ensure_room(series)?;
-        self.by_groups(series, |group| Ok(engine::smooth(self, group, None)?.into_estimates()))
+        self.estimate(series, Keep::Predicted)
     }
 
     /// For each series, row by row: each cell's error of prediction from all earlier cells, in column
@@ -70,9 +65,10 @@ impl Model {
                     .sum();
             }
         };
-        let estimates =
+        let mut estimates =
             engine::smooth(self, &[series], Some(&mut keep))?.into_estimates().remove(0);
-        Ok(Estimates { lag_one: Some(lag_one), ..estimates })
+        estimates.lag_one = Some(lag_one);
+        Ok(estimates)
     }
 
     /// The observations of the next `steps` rows, each given the whole series.
@@ -96,12 +92,8 @@ impl Model {
                 *entry = spread[(at / m, at % m)] + noise[(at / m, at % m)]
             });
         }
-        Ok(Estimates {
-            log_likelihood,
-            means: means.into(),
-            covariances: Arc::new(covariances),
-            ..Estimates::default()
-        })
+        let (means, covariances) = (means.into(), Arc::new(covariances));
+        Ok(Estimates::new(log_likelihood, vec![Part { first: 0, end: steps, means, covariances }]))
     }
 
     /// [`Model::forecast`] on many series, in parallel.
@@ -135,6 +127,22 @@ impl Model {
             terms.into_iter().filter_map(|(key, vector)| Some(dense::apply(row(key)?, vector)[0]));
         let spread = |loading| dense::sandwich(loading, states.covariance(t))[(0, 0)];
         Ok((mean.sum(), row(Key::Observation).map_or(0.0, spread)))
+    }
+
+    /// Filters each series, and smooths it if the predicted moments are kept.
+    fn estimate(&self, series: &[Series], keep: Keep) -> Result<Vec<Estimates>, Error> {
+        self.by_groups(series, |group| {
+            if let [only] = series
+                && let Some(estimates) = engine::in_stretches(self, *only, keep)
+            {
+                return Ok(vec![estimates]);
+            }
+            let record = match keep {
+                Keep::Predicted => engine::smooth(self, group, None),
+                _ => engine::forward(self, group, keep),
+            };
+            record.map(Record::into_estimates)
+        })
     }
 
     fn ensure_room(&self, series: &[Series]) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 //! The data.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use gauss_core::Error;
 
@@ -36,6 +37,12 @@ impl<'a> Series<'a> {
     /// The number of rows.
     pub fn steps(&self) -> usize {
         self.values.len() / self.channels
+    }
+
+    /// Some of the rows as a series, where each has this many `inputs`.
+    pub(crate) fn rows(&self, rows: Range<usize>, inputs: usize) -> Self {
+        let cut = |cells: &'a [f64], width: usize| &cells[rows.start * width..rows.end * width];
+        Self { values: cut(self.values, self.channels), inputs: cut(self.inputs, inputs), ..*self }
     }
 
     #[inline(always)]

@@ -11,6 +11,7 @@ mod moments;
 mod propagation;
 mod regression;
 mod smoothing;
+mod stretches;
 mod structure;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -8,10 +8,11 @@ use gauss_core::kernel::Size;
 
 use super::cruise::Cruise;
 use super::detail::Detail;
+use super::forward::{self, Forward};
 use super::record::{Keep, Record};
 use super::steady::Watch;
 use super::step::Shared;
-use super::{forward, with_padded_size};
+use super::with_padded_size;
 use crate::{Model, Series};
 
 pub(super) type Listener<'a> = Option<&'a mut dyn FnMut(&Detail)>;
@@ -20,18 +21,29 @@ pub(super) type Listener<'a> = Option<&'a mut dyn FnMut(&Detail)>;
 pub(crate) fn smooth(
     model: &Model,
     series: &[Series],
-    mut listener: Listener,
+    listener: Listener,
 ) -> Result<Record, Error> {
-    let (mut record, forward) = forward::run(model, series, Keep::Predicted)?;
-    let (steps, mut backward) =
-        (series[0].steps(), Backward::new(model, series, forward.shared, &record));
+    let (mut record, filter) = forward::run(model, series, Keep::Predicted)?;
+    go_back(series, filter, &mut record, listener)?;
+    Ok(record)
+}
+
+/// Overwrites the predicted moments that `filter` has left in `record` with smoothed ones.
+pub(super) fn go_back(
+    series: &[Series],
+    filter: Forward,
+    record: &mut Record,
+    mut listener: Listener,
+) -> Result<(), Error> {
+    let (model, steps) = (filter.shared.model, series[0].steps());
+    let mut backward = Backward::new(model, series, filter.shared, record);
     let is_plain = series.len() == 1
         && model.packed.is_invariant
         && backward.shared.sensors.is_direct()
         && listener.is_none()
         && record.least_share.is_none();
     let apart = backward.apart;
-    with_padded_size!(model.packed.size, size => backward.run(size, if is_plain { apart } else { steps }, &mut record, &mut listener));
+    with_padded_size!(model.packed.size, size => backward.run(size, if is_plain { apart } else { steps }, record, &mut listener));
     let is_finite = |t: usize| record.covariances.get(t).iter().all(|entry| entry.is_finite());
     if !record.rebasings.is_empty() && !is_finite(0) {
         return Err(Error::Invalid(
@@ -39,7 +51,7 @@ pub(crate) fn smooth(
                 .into(),
         ));
     }
-    Ok(record)
+    Ok(())
 }
 
 pub(super) struct Backward<'a> {

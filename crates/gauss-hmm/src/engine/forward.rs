@@ -26,21 +26,8 @@ pub(super) fn run<'a>(
     series: &[Series],
     keep: Keep,
 ) -> Result<(Record, Forward<'a>), Error> {
-    let (steps, packed) = (series[0].steps(), &model.packed);
-    if steps > u32::MAX as usize {
-        return Err(Error::Invalid("a series is limited to 2³² rows".into()));
-    }
-    let mut forward = Forward::new(model, series.len());
-    let mut record = Record::new(keep, series.len(), steps, packed.states, packed.channels);
-    let can_be_plain =
-        series.len() == 1 && packed.is_invariant && forward.shared.sensors.is_direct();
-    let mut t = 0;
-    while t < steps && !(can_be_plain && forward.shared.is_folded) {
-        let end = if can_be_plain { t + 1 } else { steps };
-        forward.advance(Rows::whole(series), t..end, &mut record)?;
-        t = end;
-    }
-    with_padded_size!(packed.size, size => forward.advance_plainly(size, series, t..steps, &mut record))?;
+    let (mut forward, mut record) = Forward::with_record(model, series, keep)?;
+    forward.take(series, &mut record)?;
     record.log_likelihoods =
         (0..series.len()).map(|index| forward.log_likelihood(index)).collect::<Result<_, _>>()?;
     Ok((record, forward))
@@ -55,6 +42,8 @@ pub(crate) struct Forward<'a> {
     means: Vec<f64>,
     squares: Vec<f64>,
     tally: Tally,
+    /// The rows that [`Forward::take`] has had.
+    taken: usize,
     /// What [`Forward::step_one`] keeps: nothing.
     idle: Option<Record>,
 }
@@ -83,8 +72,43 @@ impl<'a> Forward<'a> {
             means: mean.repeat(series),
             squares: vec![0.0; series],
             tally,
+            taken: 0,
             idle,
         }
+    }
+
+    /// A filter at the start, and room for what it will keep of these series.
+    pub(super) fn with_record(
+        model: &'a Model,
+        series: &[Series],
+        keep: Keep,
+    ) -> Result<(Self, Record), Error> {
+        let (steps, packed) = (series[0].steps(), &model.packed);
+        if steps > u32::MAX as usize {
+            return Err(Error::Invalid("a series is limited to 2³² rows".into()));
+        }
+        let record = Record::new(keep, series.len(), steps, packed.states, packed.channels);
+        Ok((Self::new(model, series.len()), record))
+    }
+
+    /// Takes the rows of these series that it has not had yet.
+    pub(super) fn take(&mut self, series: &[Series], record: &mut Record) -> Result<(), Error> {
+        let (steps, packed) = (series[0].steps(), &self.shared.model.packed);
+        let can_be_plain =
+            series.len() == 1 && packed.is_invariant && self.shared.sensors.is_direct();
+        let mut t = std::mem::replace(&mut self.taken, steps);
+        while t < steps && !(can_be_plain && self.shared.is_folded) {
+            let end = if can_be_plain { t + 1 } else { steps };
+            self.advance(Rows::whole(series), t..end, record)?;
+            t = end;
+        }
+        with_padded_size!(packed.size, size => self.advance_plainly(size, series, t..steps, record))
+    }
+
+    /// From here on the likelihood is that of the later rows, given those so far.
+    pub(super) fn restart_likelihood(&mut self) {
+        self.tally = Tally { cells: 0, product: 1.0, logarithm: 0.0, ..self.tally };
+        self.squares.fill(0.0);
     }
 
     /// Takes the first of these rows.

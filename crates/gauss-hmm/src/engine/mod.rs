@@ -8,7 +8,8 @@
 //!
 //! Series with the same gaps share P, and their means are so many more columns. States are padded
 //! with zeros to one of a few sizes, for which `kernels` is compiled; larger ones use `blocked`. Once
-//! `steady` finds that the covariances have settled, `cruise` takes over.
+//! `steady` finds that the covariances have settled, `cruise` takes over. `stretches` shares one long
+//! series among threads.
 
 mod backward;
 mod blocked;
@@ -21,11 +22,13 @@ mod kernels;
 mod packed;
 mod rebase;
 mod record;
+mod seam;
 mod sensors;
 mod start;
 mod steady;
 mod step;
 mod step_back;
+mod stretches;
 mod tally;
 mod unfolded;
 
@@ -33,8 +36,9 @@ pub(crate) use backward::smooth;
 pub(crate) use detail::{Detail, Disturbance};
 pub(crate) use forward::{Forward, forward};
 pub(crate) use packed::Packed;
-pub(crate) use record::Keep;
+pub(crate) use record::{Keep, Record};
 pub(crate) use sensors::Rows;
+pub(crate) use stretches::in_stretches;
 
 /// The padded sizes with kernels of their own. [`with_padded_size`] lists them too.
 const FIXED_SIZES: [usize; 6] = [1, 2, 4, 6, 8, 12];

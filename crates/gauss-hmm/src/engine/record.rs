@@ -6,7 +6,7 @@ use gauss_core::Buffer;
 
 use super::rebase::Operation;
 use crate::Estimates;
-use crate::estimates::Blocks;
+use crate::estimates::{Blocks, Part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Keep {
@@ -68,14 +68,17 @@ impl Record {
         }
     }
 
-    pub(crate) fn into_estimates(self) -> Vec<Estimates> {
+    /// Each series' estimates.
+    pub(crate) fn into_estimates(mut self) -> Vec<Estimates> {
+        let (totals, steps) = (std::mem::take(&mut self.log_likelihoods), self.covariances.steps());
+        let parts = totals.into_iter().zip(self.into_parts(0, steps));
+        parts.map(|(total, part)| Estimates::new(total, vec![part])).collect()
+    }
+
+    /// Each series' moments, where the record began at row `first` and holds good before row `end`.
+    pub(super) fn into_parts(self, first: usize, end: usize) -> impl Iterator<Item = Part> {
         let covariances = Arc::new(self.covariances);
-        let estimates = |(log_likelihood, means)| Estimates {
-            log_likelihood,
-            means,
-            covariances: covariances.clone(),
-            lag_one: None,
-        };
-        self.log_likelihoods.into_iter().zip(self.means).map(estimates).collect()
+        let part = move |means| Part { first, end, means, covariances: covariances.clone() };
+        self.means.into_iter().map(part)
     }
 }

@@ -174,10 +174,13 @@ impl Unknown {
     /// Adds δ's part to a covariance with the given side, likewise.
     pub(super) fn add_covariance(&self, covariance: &mut [f64], side: usize) {
         for (column, &variance) in self.separated.chunks_exact(self.size).zip(&self.variances) {
-            for (at, entry) in covariance[..side * side].iter_mut().enumerate() {
-                let (a, b) = (column[at / side], column[at % side]);
-                if a != 0.0 || b != 0.0 {
-                    *entry += if variance.is_infinite() { f64::NAN } else { variance * (a * b) };
+            for (row, &a) in covariance.chunks_exact_mut(side).zip(&column[..side]) {
+                for (entry, &b) in row.iter_mut().zip(column) {
+                    *entry += match variance.is_infinite() {
+                        true if a != 0.0 || b != 0.0 => f64::NAN,
+                        true => 0.0,
+                        false => variance * (a * b),
+                    };
                 }
             }
         }

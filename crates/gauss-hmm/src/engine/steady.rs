@@ -1,7 +1,7 @@
 //! Telling when a recursion of covariances has stopped moving.
 
 /// The change, relative to the states' own scales, that counts as none.
-const SETTLED: f64 = 1e-13;
+pub(super) const SETTLED: f64 = 1e-13;
 const FIRST_CHECK: usize = 12;
 
 /// It compares the matrix with a copy from a third of the run ago, not from the last step. The
@@ -25,20 +25,20 @@ impl Watch {
 
     #[inline(always)]
     pub(super) fn has_settled(&mut self, run: usize, size: usize, matrix: &[f64]) -> bool {
-        let mut settled = run > FIRST_CHECK;
-        for i in 0..size {
-            for j in 0..size {
-                let change =
-                    std::mem::replace(&mut self.snapshot[i * size + j], matrix[i * size + j])
-                        - matrix[i * size + j];
-                settled = settled
-                    && change.abs()
-                        <= SETTLED
-                            * matrix[i * size + i].abs().sqrt()
-                            * matrix[j * size + j].abs().sqrt();
-            }
-        }
+        let matrix = &matrix[..size * size];
+        let settled = run > FIRST_CHECK && is_unchanged(size, matrix, &self.snapshot);
+        self.snapshot.copy_from_slice(matrix);
         self.next_check = run + run / 2;
         settled
     }
+}
+
+/// Whether two covariances are the same, on the scales of the first one's states.
+#[inline(always)]
+pub(super) fn is_unchanged(size: usize, matrix: &[f64], other: &[f64]) -> bool {
+    let scale = |i: usize| matrix[i * size + i].abs().sqrt();
+    let is_same = |i: usize, j: usize| {
+        (matrix[i * size + j] - other[i * size + j]).abs() <= SETTLED * scale(i) * scale(j)
+    };
+    (0..size).all(|i| (0..size).all(|j| is_same(i, j)))
 }

@@ -27,7 +27,7 @@ impl Backward<'_> {
         } else {
             (self.series.len(), self.shared.unknown.count * usize::from(t < self.apart))
         };
-        let (states, is_last) = (packed.states, t + 1 == record.covariances.home.len());
+        let (states, is_last) = (packed.states, t + 1 == record.covariances.steps());
         let home = record.covariances.home[t];
         let is_new = local.loaded.replace(home) != Some(home);
         local.run = if is_new { 0 } else { local.run + 1 };
