@@ -24,6 +24,15 @@ pub fn map<T: Send, R: Send>(
     }
 }
 
+/// Runs two jobs, side by side if they `are_large`.
+pub fn join_if<A: Send, B: Send>(
+    are_large: bool,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if are_large { join(first, second) } else { (first(), second()) }
+}
+
 /// Cuts `range` into consecutive ranges of at most `step`.
 pub fn ranges(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let (end, step) = (range.end, step.max(1));

@@ -1,6 +1,7 @@
 //! A model's blocks as the small-block kernels want them.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use gauss_core::kernel::Size;
 
@@ -9,7 +10,7 @@ use crate::Model;
 /// A view of a model in which a fixed [`Size`] turns every offset into a multiplication.
 #[derive(Clone, Copy, Debug)]
 pub struct Blocks<'a, S> {
-    model: &'a Model,
+    pub(crate) model: &'a Model,
     size: PhantomData<S>,
 }
 
@@ -75,6 +76,19 @@ impl<'a, S: Size> Blocks<'a, S> {
         for (arc, neighbor) in graph.arcs(node).zip(graph.neighbors(node)) {
             self.visit_block_row(neighbor, self.coupling(arc), local, &mut visit);
         }
+    }
+
+    /// As [`Blocks::visit_row`], for a row of J.
+    #[inline(always)]
+    pub(crate) fn visit_variable(self, row: usize, visit: impl FnMut(usize, f64)) {
+        let node = S::FIXED.map_or_else(|| self.model.nodes.item_at(row), |side| row / side);
+        self.visit_row(node, row - self.start(node), visit);
+    }
+
+    /// The variables of `node`.
+    #[inline(always)]
+    pub(crate) fn variables(self, node: usize) -> Range<usize> {
+        self.start(node)..self.start(node) + self.size(node).get()
     }
 
     #[inline(always)]

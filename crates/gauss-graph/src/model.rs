@@ -179,8 +179,7 @@ impl Model {
             let couplings = &self.couplings[self.graph.arcs(row)];
             self.graph.neighbors(row).zip(couplings).for_each(|(j, &value)| visit(j, value));
         } else {
-            let node = self.nodes.item_at(row);
-            Blocks::<Dynamic>::new(self).visit_row(node, row - self.nodes.start(node), visit);
+            Blocks::<Dynamic>::new(self).visit_variable(row, visit);
         }
     }
 

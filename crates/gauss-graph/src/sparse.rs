@@ -49,11 +49,7 @@ impl Model {
         // The usual matrix is exactly symmetric, so it is gathered while that is checked.
         let (check, gather) =
             (|| is_exactly_symmetric(precision), || Self::from_symmetric(precision, nodes.clone()));
-        let model = match if precision.nnz() > parallel::GRAIN {
-            parallel::join(check, gather)
-        } else {
-            (check(), gather())
-        } {
+        let model = match parallel::join_if(precision.nnz() > parallel::GRAIN, check, gather) {
             (true, model) => model?,
             (false, _) => Self::from_symmetric(symmetrized(precision)?.view(), nodes)?,
         };
@@ -94,30 +90,10 @@ impl Model {
             }
             let (first_own, first_coupled) = (own(piece).start, coupled(piece).start);
             for node in piece.clone() {
-                let own = nodes.range(node);
-                for (local, row) in own.clone().enumerate() {
-                    // A row runs through a few blocks, each looked up once.
-                    let (mut arcs, mut columns, mut target) = (graph.arcs(node), 0..0, &mut [][..]);
-                    for (column, value) in nonzeros(&matrix, row) {
-                        if !columns.contains(&column) {
-                            let reached = |arc: usize| nodes.range(graph.target(arc));
-                            let arc = if own.contains(&column) {
-                                None
-                            } else {
-                                arcs.find(|&arc| reached(arc).end > column)
-                            };
-                            columns = arc.map_or(own.clone(), reached);
-                            let block = match arc {
-                                Some(arc) => {
-                                    &mut couplings[coupling_offsets.start(arc) - first_coupled..]
-                                }
-                                None => &mut diagonal[diagonal_offsets.start(node) - first_own..],
-                            };
-                            target = &mut block[local * columns.len()..];
-                        }
-                        target[column - columns.start] = value;
-                    }
-                }
+                let own = &mut diagonal[diagonal_offsets.start(node) - first_own..];
+                let first_arc = graph.starts[node] as usize;
+                let coupled = &mut couplings[coupling_offsets.start(first_arc) - first_coupled..];
+                gather_blocks(matrix, &graph, &nodes, node, own, coupled);
             }
         });
         let (names, potential) = (Names::numbered(nodes.total()), vec![0.0; nodes.total()]);
@@ -202,15 +178,21 @@ impl RowSum {
     }
 }
 
-/// One compressed row or column; for a symmetric matrix they are the same.
+/// The indices and values of one compressed row or column; for a symmetric matrix they are the same.
+#[inline(always)]
+fn stored<'a>(matrix: &'a CsMatView<f64>, outer: usize) -> (&'a [usize], &'a [f64]) {
+    let range = matrix.indptr().outer_inds_sz(outer);
+    (&matrix.indices()[range.clone()], &matrix.data()[range])
+}
+
+/// Those of its entries that are not zero.
 #[inline(always)]
 pub(crate) fn nonzeros<'a>(
     matrix: &'a CsMatView<f64>,
     outer: usize,
 ) -> impl Iterator<Item = (usize, f64)> + 'a {
-    let range = matrix.indptr().outer_inds_sz(outer);
-    let entries = matrix.indices()[range.clone()].iter().zip(&matrix.data()[range]);
-    entries.map(|(&index, &value)| (index, value)).filter(|&(_, value)| value != 0.0)
+    let (indices, values) = stored(matrix, outer);
+    indices.iter().copied().zip(values.iter().copied()).filter(|&(_, value)| value != 0.0)
 }
 
 /// Where each node is one variable, the entries are already in the order of the arcs.
@@ -233,6 +215,43 @@ fn gather_scalars(
     }
 }
 
+/// Fills the blocks of one node, with which `diagonal` and `couplings` begin.
+fn gather_blocks(
+    matrix: CsMatView<f64>,
+    graph: &Graph,
+    nodes: &Offsets,
+    node: usize,
+    diagonal: &mut [f64],
+    couplings: &mut [f64],
+) {
+    let rows = nodes.range(node);
+    for (local, row) in rows.clone().enumerate() {
+        let (mut columns, mut values) = stored(&matrix, row);
+        // What lies between the blocks can only be stored zeros.
+        let mut fill = |span: Range<usize>, block: &mut [f64]| {
+            let (target, mut taken) = (&mut block[local * span.len()..][..span.len()], 0);
+            for (&column, &value) in columns.iter().zip(values).take_while(|it| *it.0 < span.end) {
+                if let Some(entry) = target.get_mut(column.wrapping_sub(span.start)) {
+                    *entry = value;
+                }
+                taken += 1;
+            }
+            (columns, values) = (&columns[taken..], &values[taken..]);
+        };
+        let (mut own, mut start) = (Some(&mut *diagonal), 0);
+        for neighbor in graph.neighbors(node) {
+            if let Some(block) = own.take_if(|_| neighbor > node) {
+                fill(rows.clone(), block);
+            }
+            let span = nodes.range(neighbor);
+            let length = rows.len() * span.len();
+            fill(span, &mut couplings[start..]);
+            start += length;
+        }
+        own.into_iter().for_each(|block| fill(rows.clone(), block));
+    }
+}
+
 fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
     let mut starts = Vec::with_capacity(nodes.count() + 1);
     let mut targets = Vec::with_capacity(matrix.nnz() / nodes.longest().pow(2).max(1));
@@ -244,7 +263,13 @@ fn node_graph(matrix: CsMatView<f64>, nodes: &Offsets) -> Result<Graph, Error> {
             let others = nonzeros(&matrix, node).filter(|&(column, _)| column != node);
             others.for_each(|(column, _)| targets.push(column as u32));
         } else {
-            for row in nodes.range(node) {
+            // The rows of a node usually have one pattern, and then the first shows every neighbour.
+            let (first, values) = stored(&matrix, nodes.start(node));
+            let is_full = !values.contains(&0.0);
+            let is_new = |&row: &usize| {
+                row == nodes.start(node) || !is_full || stored(&matrix, row).0 != first
+            };
+            for row in nodes.range(node).filter(is_new) {
                 let mut known = 0..0;
                 for (column, _) in nonzeros(&matrix, row) {
                     if !known.contains(&column) {

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gauss_core::{Error, Lanczos, definiteness, parallel, vector};
+use gauss_core::kernel::Size;
+use gauss_core::{Error, Lanczos, definiteness, parallel, vector, with_size};
 
-use crate::Model;
+use crate::{Blocks, Model};
 
 /// The operator D^-½ J D^-½, where D = diag J.
 #[derive(Clone, Debug)]
@@ -49,22 +50,10 @@ impl<'a> UnitDiagonal<'a> {
 
     /// What the rows of this operator say of its spectrum, in one pass over J.
     pub(crate) fn row_bounds(&self) -> RowBounds {
-        let Self { model, scale } = self;
-        let of_piece = |piece: &Range<usize>| {
-            let mut largest = [0.0; 3];
-            for row in model.nodes.start(piece.start)..model.nodes.start(piece.end) {
-                let (mut symmetric, mut plain, mut length) = (0.0, 0.0, 0.0);
-                model.visit_row(row, |column, value| {
-                    length += f64::from(value != 0.0);
-                    if column != row {
-                        symmetric += value.abs() * scale[column];
-                        plain += value.abs();
-                    }
-                });
-                let sums = [symmetric * scale[row], plain * scale[row] * scale[row], length];
-                largest = larger(largest, sums);
-            }
-            largest
+        let model = self.model;
+        let of_piece = |nodes: &Range<usize>| {
+            let rows = model.nodes.start(nodes.start)..model.nodes.start(nodes.end);
+            with_size!(model.nodes.shared_length(), S => self.largest_sums(Blocks::<S>::new(model), rows))
         };
         let [symmetric, by_rows, length] =
             parallel::map(&model.pieces, of_piece).into_iter().fold([0.0; 3], larger);
@@ -72,6 +61,22 @@ impl<'a> UnitDiagonal<'a> {
             radius: symmetric.min(by_rows),
             slack: definiteness::slack(1.0, length as usize),
         }
+    }
+
+    /// The largest sums off the diagonal of this operator and of D⁻¹J, and the most entries.
+    fn largest_sums(&self, blocks: Blocks<impl Size>, rows: Range<usize>) -> [f64; 3] {
+        let scale = &self.scale;
+        rows.fold([0.0; 3], |largest, row| {
+            let (mut symmetric, mut plain, mut length) = (0.0, 0.0, 0);
+            blocks.visit_variable(row, |column, value| {
+                length += u32::from(value != 0.0);
+                if column != row {
+                    symmetric += value.abs() * scale[column];
+                    plain += value.abs();
+                }
+            });
+            larger(largest, [symmetric * scale[row], plain * scale[row] * scale[row], length.into()])
+        })
     }
 
     #[inline(always)]

@@ -3,12 +3,13 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
+use gauss_core::kernel::Size;
 use gauss_core::{Error, parallel};
 
 use super::ordering;
 use super::supernodes::{self, Outline};
 use super::traversal::Tree;
-use crate::{Model, Offsets, ensure_memory};
+use crate::{Blocks, Model, Offsets, ensure_memory};
 
 /// A clique of the junction tree. Its *front* is its columns followed by its rows, and variables
 /// are numbered by *place* in the order of elimination.
@@ -39,6 +40,7 @@ impl Supernode {
     }
 
     /// Where a place of the front is in it.
+    #[inline(always)]
     fn local(&self, place: u32) -> usize {
         if place < self.columns.end {
             (place - self.columns.start) as usize
@@ -152,18 +154,18 @@ impl Analysis {
 
     /// Visits the diagonal blocks of a supernode's nodes, and with `edges` also their couplings to
     /// later nodes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn visit_blocks(
         &self,
-        model: &Model,
+        blocks: Blocks<impl Size>,
         index: usize,
         edges: bool,
         mut visit: impl FnMut(PlacedBlock),
     ) {
-        let supernode = &self.supernodes[index];
+        let (supernode, model) = (&self.supernodes[index], blocks.model);
         let span = |node: usize| {
             let start = supernode.local(self.first_place[node]);
-            start..start + model.nodes.range(node).len()
+            start..start + blocks.size(node).get()
         };
         for &node in &self.order[supernode.nodes.start as usize..supernode.nodes.end as usize] {
             let node = node as usize;

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gauss_core::kernel::Dynamic;
-use gauss_core::{Error, definiteness, parallel};
+use gauss_core::kernel::Size;
+use gauss_core::{Error, definiteness, parallel, with_size};
 
 use super::analysis::Analysis;
 use super::buffers::{Buffer, Buffers};
@@ -97,7 +97,9 @@ impl<'a> Factor<'a> {
         let (buffers, pinned) = (Buffers::default(), Mutex::new(Vec::new()));
         let result = tree.upward::<_, Buffer, usize>(&mut panels, |index, panel, children| {
             let front = self.front(index);
-            self.assemble(index, panel, shift);
+            with_size!(@among [1] self.model.nodes.shared_length(), S => {
+                self.assemble(Blocks::<S>::new(self.model), index, panel, shift)
+            });
             let mut update = buffers.take(front.rows().pow(2));
             front.clear(&mut update);
             for (child, message) in children {
@@ -117,17 +119,17 @@ impl<'a> Factor<'a> {
         result.map(|()| pinned.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn assemble(&self, index: usize, panel: &mut [f64], shift: Option<&[f64]>) {
-        let (blocks, side) = (Blocks::<Dynamic>::new(self.model), self.front(index).side);
+    fn assemble(&self, blocks: Blocks<impl Size>, index: usize, panel: &mut [f64], shift: Option<&[f64]>) {
+        let side = self.front(index).side;
         // Writing first makes the system map each fresh page once, not once more after a read.
         panel.fill(0.0);
-        self.analysis.visit_blocks(self.model, index, true, |placed| {
+        self.analysis.visit_blocks(blocks, index, true, #[inline(always)] |placed| {
             let (values, other) = match placed.arc {
                 Some(arc) => (blocks.coupling(arc), self.model.graph.target(arc)),
                 None => (blocks.diagonal(placed.node), placed.node),
             };
-            let row_scales = &self.scale[self.model.nodes.range(other)];
-            let variables = self.model.nodes.range(placed.node);
+            let row_scales = &self.scale[blocks.variables(other)];
+            let variables = blocks.variables(placed.node);
             for ((column, variable), values) in
                 placed.columns.zip(variables).zip(values.chunks_exact(row_scales.len()))
             {

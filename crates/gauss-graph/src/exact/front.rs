@@ -12,7 +12,7 @@ use super::buffers::Buffers;
 use super::pins::{Pinning, Pins};
 
 /// Below this many multiplications, plain loops beat faer's dispatch.
-const SMALL: usize = 4000;
+const SMALL: usize = 8000;
 
 /// The front is scaled to a diagonal near 1, where entries this small change nothing. Their
 /// products would be subnormal, which many processors take a hundred times longer over.
@@ -91,7 +91,7 @@ impl Front {
         for k in 0..columns {
             let (done, rest) = panel.split_at_mut(k * side);
             let column = &mut rest[k..side];
-            for earlier in done.chunks_exact(side) {
+            for earlier in done.chunks_exact(side).filter(|earlier| earlier[k] != 0.0) {
                 add_scaled(column, -earlier[k], &earlier[k..]);
             }
             if pinning.is_weak(column[0]) {
@@ -101,7 +101,7 @@ impl Front {
             column.iter_mut().for_each(|entry| *entry *= scale);
             flush(column);
             let below = &column[columns - k..];
-            for j in 0..rows {
+            for j in (0..rows).filter(|&j| below[j] != 0.0) {
                 add_scaled(&mut update[j * rows + j..(j + 1) * rows], -below[j], &below[j..]);
             }
         }
@@ -162,16 +162,23 @@ impl Front {
         }
     }
 
+    /// A small front is mostly padding, which this passes over.
     fn invert_small(self, panel: &[f64], covariance: &mut [f64]) {
         let side = self.side;
         for (k, factor) in panel.chunks_exact(side).enumerate().rev() {
             let (column, later) = covariance[k * side..].split_at_mut(side);
-            let (inverse, below) = (factor[k].recip(), &factor[k + 1..]);
-            for (entry, known) in column[k + 1..].iter_mut().zip(later.chunks_exact_mut(side)) {
-                *entry = flushed(-inverse * dot_serial(below, &known[k + 1..]));
+            let (inverse, below, cross) = (factor[k].recip(), &factor[k + 1..], &mut column[k + 1..]);
+            cross.fill(0.0);
+            for (&entry, known) in below.iter().zip(later.chunks_exact(side)) {
+                if entry != 0.0 {
+                    add_scaled(cross, -inverse * entry, &known[k + 1..]);
+                }
+            }
+            for (entry, known) in cross.iter_mut().zip(later.chunks_exact_mut(side)) {
+                *entry = flushed(*entry);
                 known[k] = *entry;
             }
-            column[k] = inverse * (inverse - dot_serial(below, &column[k + 1..]));
+            column[k] = inverse * (inverse - dot_serial(below, cross));
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Selected inversion: the blocks of Σ = J⁻¹ on the pattern of J.
 
-use gauss_core::Error;
 use gauss_core::faer::MatRef;
+use gauss_core::kernel::Dynamic;
+use gauss_core::{Error, parallel};
 
 use super::Factor;
 use super::analysis::Analysis;
 use super::buffers::{Buffer, Buffers};
-use crate::{Marginals, Model, NodeMoments, ensure_memory};
+use crate::{Blocks, Marginals, Model, NodeMoments, ensure_memory};
 
 /// The covariance between each pair of neighbouring nodes.
 #[derive(Clone, Debug)]
@@ -60,11 +61,18 @@ impl<'a> Factor<'a> {
     }
 
     fn select(&self, edges: Option<&mut EdgeCovariances>) -> Result<Marginals, Error> {
-        let (model, covariances) = (self.model, self.covariances(edges)?);
+        let model = self.model;
+        // The solve fills the time that threads would wait at the top of the tree, or along a chain.
+        let (covariances, (mean, log_det)) = parallel::join_if(
+            self.analysis.panels.total() > parallel::GRAIN,
+            || self.covariances(edges),
+            || (self.mean(), self.log_det()),
+        );
+        let covariances = covariances?;
         // A singular matrix may overflow, and its own error is the better one.
-        let nodes = self.mean().and_then(|mean| NodeMoments::new(model, mean, covariances));
+        let nodes = mean.and_then(|mean| NodeMoments::new(model, mean, covariances));
         let nodes = nodes.or_else(|overflow| self.rounding_error().and(Err(overflow)))?;
-        Marginals::checked(model, nodes, self.log_det(), || self.rounding_error())
+        Marginals::checked(model, nodes, log_det, || self.rounding_error())
     }
 
     /// The covariance block of each node, and of any `edges`.
@@ -79,7 +87,7 @@ impl<'a> Factor<'a> {
         let mut covariances = vec![0.0; model.diagonal.len()];
         for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
             let mut entries = entries.into_iter();
-            self.analysis.visit_blocks(model, index, with_edges, |placed| {
+            self.analysis.visit_blocks(Blocks::<Dynamic>::new(model), index, with_edges, |placed| {
                 let (target, other) = match (placed.arc, &mut edges) {
                     (Some(arc), Some(edges)) => {
                         edges.filled[arc] = true;
@@ -112,7 +120,7 @@ impl<'a> Factor<'a> {
             let mut covariance = message.unwrap_or_else(|| buffers.take(front.side.pow(2)));
             front.invert(self.panel(index), &mut covariance, &buffers);
             selected.reserve(front.columns);
-            self.analysis.visit_blocks(self.model, index, with_edges, |placed| {
+            self.analysis.visit_blocks(Blocks::<Dynamic>::new(self.model), index, with_edges, |placed| {
                 for column in placed.columns {
                     selected
                         .extend_from_slice(&covariance[column * front.side..][placed.rows.clone()]);

@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use gauss_core::parallel;
+use gauss_core::kernel::Size;
+use gauss_core::{parallel, with_size};
 
 use super::entries::{Tile, Triangle};
 use super::stages::Stages;
-use crate::Model;
+use crate::{Blocks, Model};
 
 /// Any positive pivots are valid. This one is over-relaxation by nearly 2.
 const LEAST_PIVOT: f64 = 0.52;
@@ -33,8 +34,11 @@ impl Piece {
     pub(super) fn all(model: &Model, stages: Stages) -> Vec<Self> {
         let ranges =
             Vec::from_iter(parallel::ranges(0..model.variable_count(), stages.first_row(1)));
-        let mut pieces =
-            parallel::map(&ranges, |rows| Self::new(model, stages, rows.clone(), ranges.len()));
+        let mut pieces = parallel::map(&ranges, |rows| {
+            with_size!(model.nodes.shared_length(), S => {
+                Self::new(Blocks::<S>::new(model), stages, rows.clone(), ranges.len())
+            })
+        });
         // By symmetry, each piece has listed the others' tiles, already sorted by column.
         for later in 1..pieces.len() {
             let (before, rest) = pieces.split_at_mut(later);
@@ -45,13 +49,13 @@ impl Piece {
         pieces
     }
 
-    fn new(model: &Model, stages: Stages, rows: Range<usize>, pieces: usize) -> Self {
+    fn new(blocks: Blocks<impl Size>, stages: Stages, rows: Range<usize>, pieces: usize) -> Self {
         let (count, first, index) = (rows.len(), rows.start, stages.locate(rows.start).0);
-        let half = model.entry_count() * count / model.variable_count() / 2;
+        let half = blocks.model.entry_count() * count / blocks.model.variable_count() / 2;
         let (mut lower, mut upper) = (Triangle::new(count, half), Triangle::new(count, half));
         let (mut adjacent, mut tiles) = (vec![0.0; count + 1], vec![Tile::default(); pieces]);
         for (i, before) in adjacent[..count].iter_mut().enumerate() {
-            model.visit_row(
+            blocks.visit_variable(
                 first + i,
                 #[inline(always)]
                 |column, value| match stages.locate(column) {
