@@ -12,7 +12,7 @@ use super::buffers::Buffers;
 use super::pins::{Pinning, Pins};
 
 /// Below this many multiplications, plain loops beat faer's dispatch.
-const SMALL: usize = 8000;
+const SMALL: usize = 4000;
 
 /// The front is scaled to a diagonal near 1, where entries this small change nothing. Their
 /// products would be subnormal, which many processors take a hundred times longer over.

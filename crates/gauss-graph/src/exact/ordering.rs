@@ -24,8 +24,8 @@ const FEW_ARCS: usize = 8000;
 
 /// With this share of all arcs, no order saves enough to repay finding it.
 const NEARLY_COMPLETE: f64 = 0.95;
-/// On components of at most this many nodes, dissection gains nothing over minimum degree.
-const SMALL_COMPONENT: usize = 200;
+/// Where no breadth-first level holds more variables, dissection gains nothing over minimum degree.
+const NARROW: usize = 32;
 
 /// The order that needs the least work, among those that are worth trying.
 pub(super) fn choose(model: &Model) -> Elimination {
@@ -44,7 +44,7 @@ pub(super) fn choose(model: &Model) -> Elimination {
     let mut best = if is_mesh {
         let (greedy, dissected) = parallel::join(
             || analysed(&minimum_degree(graph)),
-            || has_large_component(graph).then(|| analysed(&level_sets::dissect(graph))),
+            || (model.widest_level() > NARROW).then(|| analysed(&level_sets::dissect(graph))),
         );
         dissected.into_iter().fold(greedy, better)
     } else {
@@ -58,27 +58,6 @@ pub(super) fn choose(model: &Model) -> Elimination {
         best = better(best, analysed(&order));
     }
     best.1
-}
-
-fn has_large_component(graph: &Graph) -> bool {
-    let (mut is_seen, mut found) = (vec![false; graph.node_count()], Vec::new());
-    for root in 0..graph.node_count() {
-        found.clear();
-        found.extend((!std::mem::replace(&mut is_seen[root], true)).then_some(root));
-        let mut next = 0;
-        while let Some(&node) = found.get(next) {
-            found.extend(
-                graph
-                    .neighbors(node)
-                    .filter(|&other| !std::mem::replace(&mut is_seen[other], true)),
-            );
-            if found.len() > SMALL_COMPONENT {
-                return true;
-            }
-            next += 1;
-        }
-    }
-    false
 }
 
 fn minimum_degree(graph: &Graph) -> Vec<u32> {

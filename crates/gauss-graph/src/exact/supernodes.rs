@@ -10,6 +10,8 @@ const MESSAGE_ENTRY: f64 = 6.0;
 const STORED_ENTRY: f64 = 20.0;
 /// What visiting a supernode costs.
 const VISIT: f64 = 1000.0;
+/// What joining two spares of that. Small fronts run in plain loops, where padding costs more.
+const SPARED_VISIT: f64 = 300.0;
 
 /// The size of a supernode and its place in the tree.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +42,7 @@ impl Outline {
     fn should_join(&self, parent: &Self) -> bool {
         let padding = f64::from(self.columns) * (parent.side() - f64::from(self.rows));
         let per_zero = STORED_ENTRY + 0.5 * (parent.side() + self.side());
-        padding * per_zero <= VISIT + MESSAGE_ENTRY * self.message_entries()
+        padding * per_zero <= SPARED_VISIT + MESSAGE_ENTRY * self.message_entries()
     }
 }
 
