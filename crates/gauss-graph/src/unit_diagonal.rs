@@ -75,7 +75,10 @@ impl<'a> UnitDiagonal<'a> {
                     plain += value.abs();
                 }
             });
-            larger(largest, [symmetric * scale[row], plain * scale[row] * scale[row], length.into()])
+            larger(
+                largest,
+                [symmetric * scale[row], plain * scale[row] * scale[row], length.into()],
+            )
         })
     }
 

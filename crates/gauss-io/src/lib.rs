@@ -7,6 +7,7 @@ mod model_file;
 mod network;
 mod npy;
 mod output;
+mod pages;
 mod table;
 mod text;
 mod vector;

@@ -119,29 +119,42 @@ impl<'a> Factor<'a> {
         result.map(|()| pinned.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn assemble(&self, blocks: Blocks<impl Size>, index: usize, panel: &mut [f64], shift: Option<&[f64]>) {
+    fn assemble(
+        &self,
+        blocks: Blocks<impl Size>,
+        index: usize,
+        panel: &mut [f64],
+        shift: Option<&[f64]>,
+    ) {
         let side = self.front(index).side;
         // Writing first makes the system map each fresh page once, not once more after a read.
         panel.fill(0.0);
-        self.analysis.visit_blocks(blocks, index, true, #[inline(always)] |placed| {
-            let (values, other) = match placed.arc {
-                Some(arc) => (blocks.coupling(arc), self.model.graph.target(arc)),
-                None => (blocks.diagonal(placed.node), placed.node),
-            };
-            let row_scales = &self.scale[blocks.variables(other)];
-            let variables = blocks.variables(placed.node);
-            for ((column, variable), values) in
-                placed.columns.zip(variables).zip(values.chunks_exact(row_scales.len()))
-            {
-                let (target, scale) = (&mut panel[column * side..], self.scale[variable]);
-                for ((row, value), row_scale) in placed.rows.clone().zip(values).zip(row_scales) {
-                    target[row] = value * scale * row_scale;
+        self.analysis.visit_blocks(
+            blocks,
+            index,
+            true,
+            #[inline(always)]
+            |placed| {
+                let (values, other) = match placed.arc {
+                    Some(arc) => (blocks.coupling(arc), self.model.graph.target(arc)),
+                    None => (blocks.diagonal(placed.node), placed.node),
+                };
+                let row_scales = &self.scale[blocks.variables(other)];
+                let variables = blocks.variables(placed.node);
+                for ((column, variable), values) in
+                    placed.columns.zip(variables).zip(values.chunks_exact(row_scales.len()))
+                {
+                    let (target, scale) = (&mut panel[column * side..], self.scale[variable]);
+                    for ((row, value), row_scale) in placed.rows.clone().zip(values).zip(row_scales)
+                    {
+                        target[row] = value * scale * row_scale;
+                    }
+                    if let (Some(shift), None) = (shift, placed.arc) {
+                        target[column] += shift[variable] * scale * scale;
+                    }
                 }
-                if let (Some(shift), None) = (shift, placed.arc) {
-                    target[column] += shift[variable] * scale * scale;
-                }
-            }
-        });
+            },
+        );
     }
 
     /// Tells singular from indefinite by whether rounding-sized additions make J definite.

@@ -167,7 +167,8 @@ impl Front {
         let side = self.side;
         for (k, factor) in panel.chunks_exact(side).enumerate().rev() {
             let (column, later) = covariance[k * side..].split_at_mut(side);
-            let (inverse, below, cross) = (factor[k].recip(), &factor[k + 1..], &mut column[k + 1..]);
+            let (inverse, below, cross) =
+                (factor[k].recip(), &factor[k + 1..], &mut column[k + 1..]);
             cross.fill(0.0);
             for (&entry, known) in below.iter().zip(later.chunks_exact(side)) {
                 if entry != 0.0 {

@@ -87,26 +87,36 @@ impl<'a> Factor<'a> {
         let mut covariances = vec![0.0; model.diagonal.len()];
         for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
             let mut entries = entries.into_iter();
-            self.analysis.visit_blocks(Blocks::<Dynamic>::new(model), index, with_edges, |placed| {
-                let (target, other) = match (placed.arc, &mut edges) {
-                    (Some(arc), Some(edges)) => {
-                        edges.filled[arc] = true;
-                        (
-                            &mut edges.blocks[model.coupling_offsets.range(arc)],
-                            model.graph.target(arc),
-                        )
-                    }
-                    _ => (&mut covariances[model.diagonal_offsets.range(placed.node)], placed.node),
-                };
-                let scales = |node| &self.scale[model.nodes.range(node)];
-                for (row, a) in target.chunks_exact_mut(placed.rows.len()).zip(scales(placed.node))
-                {
-                    for ((target, b), entry) in row.iter_mut().zip(scales(other)).zip(&mut entries)
+            self.analysis.visit_blocks(
+                Blocks::<Dynamic>::new(model),
+                index,
+                with_edges,
+                |placed| {
+                    let (target, other) = match (placed.arc, &mut edges) {
+                        (Some(arc), Some(edges)) => {
+                            edges.filled[arc] = true;
+                            (
+                                &mut edges.blocks[model.coupling_offsets.range(arc)],
+                                model.graph.target(arc),
+                            )
+                        }
+                        _ => (
+                            &mut covariances[model.diagonal_offsets.range(placed.node)],
+                            placed.node,
+                        ),
+                    };
+                    let scales = |node| &self.scale[model.nodes.range(node)];
+                    for (row, a) in
+                        target.chunks_exact_mut(placed.rows.len()).zip(scales(placed.node))
                     {
-                        *target = entry * a * b;
+                        for ((target, b), entry) in
+                            row.iter_mut().zip(scales(other)).zip(&mut entries)
+                        {
+                            *target = entry * a * b;
+                        }
                     }
-                }
-            });
+                },
+            );
         }
         Ok(covariances)
     }
@@ -120,12 +130,18 @@ impl<'a> Factor<'a> {
             let mut covariance = message.unwrap_or_else(|| buffers.take(front.side.pow(2)));
             front.invert(self.panel(index), &mut covariance, &buffers);
             selected.reserve(front.columns);
-            self.analysis.visit_blocks(Blocks::<Dynamic>::new(self.model), index, with_edges, |placed| {
-                for column in placed.columns {
-                    selected
-                        .extend_from_slice(&covariance[column * front.side..][placed.rows.clone()]);
-                }
-            });
+            self.analysis.visit_blocks(
+                Blocks::<Dynamic>::new(self.model),
+                index,
+                with_edges,
+                |placed| {
+                    for column in placed.columns {
+                        selected.extend_from_slice(
+                            &covariance[column * front.side..][placed.rows.clone()],
+                        );
+                    }
+                },
+            );
             for child in tree.children(index) {
                 let mut message = buffers.take(supernodes[child].side().pow(2));
                 self.front(child).gather(

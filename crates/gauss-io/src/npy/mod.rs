@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::Error;
+use crate::pages::zeros;
 use element::Element;
 use header::Header;
 
@@ -164,11 +165,6 @@ fn read_at(
         element.convert(&bytes, values);
     }
     Ok(())
-}
-
-/// Zeros that the system supplies without a pass over them.
-pub(crate) fn zeros(count: usize) -> Result<Vec<f64>, Error> {
-    bytemuck::allocation::try_zeroed_vec(count).map_err(|()| Error::out_of_memory())
 }
 
 /// Writes `values`, last index fastest, as an array of `f64` with the given shape.

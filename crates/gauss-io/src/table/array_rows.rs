@@ -59,7 +59,7 @@ impl ArrayRows {
         if roles.iter().enumerate().all(|(at, &role)| role == Role::Number(at)) {
             self.read(count, roles.len(), &mut table.values)?;
         } else {
-            table.values = crate::npy::zeros(count * kept)?;
+            table.values = crate::pages::zeros(count * kept)?;
             let (step, mut whole) = (STEP_CELLS.div_ceil(roles.len()), Vec::new());
             for picked in table.values.chunks_mut(step * kept) {
                 self.read(picked.len() / kept, roles.len(), &mut whole)?;

@@ -5,7 +5,7 @@ use super::cells::{has_decimal_comma, value};
 const LINES: usize = 32;
 
 /// The first of tab, semicolon, comma, bar and space that most of the opening lines hold outside
-/// quotes. One that the first line lacks gives way to one that cuts every line alike.
+/// quotes. One that the header lacks gives way to one that cuts every line alike from there on.
 pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
     let lines: Vec<&[u8]> = start
         .split(|byte| matches!(byte, b'\n' | b'\r'))
@@ -24,7 +24,7 @@ pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
     };
     // Any title has spaces, so those count only as R writes them: between quoted names, which may
     // be one short.
-    let cuts_alike = |&mark: &u8| {
+    let cuts_alike = |lines: &[&[u8]], mark: u8| {
         let (names, cuts) = (count(lines[0], mark), count(lines[lines.len() - 1], mark));
         let is_header = match mark {
             b' ' => lines[0].starts_with(b"\"") && (names..=names + 1).contains(&cuts),
@@ -33,11 +33,12 @@ pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
         names > 0 && is_header && lines[1..].iter().all(|line| count(line, mark) == cuts)
     };
     let mut common = b"\t;,| ".iter().copied().filter(is_common);
-    let mark = match common.next() {
-        Some(mark) if !holds(lines[0], mark) => common.find(cuts_alike).unwrap_or(mark),
-        first => first.unwrap_or(b','),
+    let first = common.next().unwrap_or(b',');
+    let mark = match lines.iter().position(|line| holds(line, first)) {
+        Some(start @ 1..) => common.find(|&mark| cuts_alike(&lines[start - 1..], mark)),
+        _ => None,
     };
-    match mark {
+    match mark.unwrap_or(first) {
         b',' if is_one_column && is_column_of_decimals(&lines) => b';',
         mark => mark,
     }

@@ -12,6 +12,7 @@ fn labels_and_titles_are_never_data_and_never_silent() {
             "2020-01-01 2020-01-02",
             "date was taken",
         ),
+        ("Survey\nnote,a,b\nx; y,1.5,2\nu; v,-3,4\n", "x; y u; v", "skipped as a title"),
         ("Date,a,b\n43831,1.5,2\n43832,-3,4\n", "43831 43832", "Date was taken"),
         ("a,b,PatientID\n1.5,2,17\n-3,4,9\n", "17 9", "PatientID was taken"),
         ("id,a,b\n1e5,1.5,2\nA7,-3,4\n", "1e5 A7", "id was taken"),

@@ -109,16 +109,21 @@ impl Problem {
             &Rule::Uniform(penalty) => {
                 // Violations are rare, so runs are first tested without a branch.
                 const RUN: usize = 16;
+                let is_outside =
+                    |entry: f64, target: f64| (entry - target).abs() - penalty > margin;
                 let ((runs, rest), (targets, _)) =
                     (column[first..].as_chunks::<RUN>(), target[first..].as_chunks::<RUN>());
                 for (run, (entries, target)) in runs.iter().zip(targets).enumerate() {
-                    if (0..RUN).fold(false, |any, at| {
-                        any | ((entries[at] - target[at]).abs() - penalty > margin)
-                    }) {
-                        (0..RUN).for_each(|at| check(first + run * RUN + at, penalty));
+                    let bit = |at: usize| u32::from(is_outside(entries[at], target[at])) << at;
+                    let mut outside = (0..RUN).fold(0, |bits, at| bits | bit(at));
+                    while outside != 0 {
+                        check(first + run * RUN + outside.trailing_zeros() as usize, penalty);
+                        outside &= outside - 1;
                     }
                 }
-                (column.len() - rest.len()..column.len()).for_each(|i| check(i, penalty));
+                (column.len() - rest.len()..column.len())
+                    .filter(|&i| is_outside(column[i], target[i]))
+                    .for_each(|i| check(i, penalty));
             }
             Rule::Matrix(matrix) => (first..column.len()).for_each(|i| check(i, matrix[(i, j)])),
             Rule::Graph(neighbors) => neighbors[j]
