@@ -16,7 +16,9 @@ def compiled_core(task: str, a: Any, c: Any, v: Any, w: Any, y: Any) -> None:
     """Times only the compiled filter and smoother, on the fastest of their three methods."""
     from statsmodels.tsa.statespace import kalman_filter, kalman_smoother
 
-    states, channels = len(a), len(c)
+    states, channels = len(a), len(w)
+    if len(c) > channels:
+        c = np.asfortranarray(c.reshape(-1, channels, states).transpose(1, 2, 0))
     runs = []
     for method in ["univariate", "conventional"] + ["collapsed"] * (channels > states):
         model = kalman_smoother.KalmanSmoother(channels, states)

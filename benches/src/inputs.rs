@@ -3,7 +3,7 @@
 use gauss_core::faer::Mat;
 use gauss_core::{InformationGaussian, random};
 use gauss_graph::Model;
-use gauss_hmm::{Key, Parameters, Start};
+use gauss_hmm::{Key, Parameters, Start, Varying};
 use gauss_tests::bridge;
 use gauss_tests::generate::{Random, grid_edges, laplacian};
 
@@ -109,6 +109,15 @@ pub fn with_correlated_sensors(model: &gauss_hmm::Model) -> gauss_hmm::Model {
     let noise = noise + Mat::full(noise.nrows(), noise.ncols(), 0.5);
     parameters.set(Key::ObservationNoise, noise);
     gauss_hmm::Model::new(parameters).expect("the sum is a covariance")
+}
+
+/// The same model with fresh loadings in each of these rows, as in a regression that drifts.
+pub fn with_varying_loadings(model: &gauss_hmm::Model, steps: usize) -> gauss_hmm::Model {
+    let mut source = Random::new(2);
+    let draw = |_| bridge::mat(&source.matrix(model.channels(), model.states()));
+    let observation = Varying((0..steps).map(draw).collect());
+    gauss_hmm::Model::new(Parameters { observation, ..model.parameters().clone() })
+        .expect("the shapes agree")
 }
 
 /// A run of `model`, with a tenth of its runs of `gap` cells missing unless `gap` is 0.

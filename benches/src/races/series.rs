@@ -50,6 +50,11 @@ pub(super) fn run(arena: &mut Arena) -> Result<()> {
             against_statsmodels(arena, &work, &model, shape.2, 1, "smooth")?;
         }
     }
+    let work = "Kalman smooth, (5, 1, 100000), C varies";
+    if arena.wants(work) {
+        let model = inputs::with_varying_loadings(&inputs::state_space(5, 1), 100_000);
+        against_statsmodels(arena, work, &model, 100_000, 0, "smooth")?;
+    }
     for &shape in &SHAPES[..3] {
         for (gap, (task, peer)) in [0, shape.1].into_iter().flat_map(|gap| {
             [("filter", "kfilter"), ("smooth", "adskalman")].map(|race| (gap, race))
@@ -79,11 +84,8 @@ fn save(arena: &Arena, model: &Model, cells: &[f64], shape: &[usize]) -> Result<
         ("V", Key::ProcessNoise),
         ("W", Key::ObservationNoise),
     ] {
-        let matrix = &model.parameters().get(key)[0];
-        arena.save_raw(
-            &format!("{name}.bin"),
-            matrix.row_iter().flat_map(|row| row.iter().copied()),
-        )?;
+        let rows = model.parameters().get(key).iter().flat_map(Mat::row_iter);
+        arena.save_raw(&format!("{name}.bin"), rows.flat_map(|row| row.iter().copied()))?;
     }
     let stored = StoredModel::from(model.parameters());
     arena.save("model.json", |out| {

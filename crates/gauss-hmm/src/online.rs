@@ -33,7 +33,7 @@ pub struct OnlineFilter<'a> {
 impl<'a> OnlineFilter<'a> {
     /// Starts before the first row.
     pub fn new(model: &'a Model) -> Self {
-        let (d, mut forward) = (model.states(), Forward::new(model, 1));
+        let (d, mut forward) = (model.states(), Forward::new(model, 1, 0));
         let (mut mean, mut covariance) = (vec![0.0; d], vec![0.0; d * d]);
         forward.read(&mut mean, &mut covariance);
         Self { model, forward, rows: 0, last_input: vec![0.0; model.inputs], mean, covariance }

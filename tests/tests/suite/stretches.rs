@@ -1,9 +1,9 @@
 //! A long series alone is cut into stretches for threads. In a batch it gets the single pass that
 //! `smoothing` holds against dense algebra.
 
-use gauss_core::faer::{Mat, mat};
+use gauss_core::faer::{Mat, Scale, mat};
 use gauss_core::random;
-use gauss_hmm::{Estimates, Key, Model, Parameters, Series, Start};
+use gauss_hmm::{Estimates, Key, Model, Parameters, Series, Start, Varying};
 use gauss_tests::generate::Random;
 use gauss_tests::oracle::{self, error};
 
@@ -74,6 +74,22 @@ fn stretches_give_what_one_pass_gives() {
     driven.set(Key::ObservationIntercept, mat![[3.0], [-1.0]]);
     driven.set(Key::ObservationNoise, mat![[1.0, 0.6], [0.6, 1.0]]);
     check(driven.clone(), &observations(&driven, STEPS, &inputs), &inputs);
+}
+
+#[test]
+fn each_stretch_takes_the_matrices_of_its_own_rows() {
+    let mut parameters = trend();
+    let varying = |matrix: &Mat<f64>| {
+        Varying((0..STEPS).map(|t| matrix * Scale(0.6 + 0.05 * (t % 7) as f64)).collect())
+    };
+    let Parameters { transition, observation, process_noise, .. } = &mut parameters;
+    for constant in [transition, observation, process_noise] {
+        *constant = varying(&constant.0[0]);
+    }
+    parameters.observation_noise = varying(&mat![[1.0, 0.6], [0.6, 1.0]]);
+    parameters.state_intercept = Some(varying(&mat![[1.0], [0.0], [2.0]]));
+    parameters.observation_intercept = Some(varying(&mat![[3.0], [-1.0]]));
+    check(parameters.clone(), &observations(&parameters, STEPS, &[]), &[]);
 }
 
 /// Nothing is forgotten during a gap, so the margin beside it is too short.

@@ -26,7 +26,7 @@ pub(super) fn run<'a>(
     series: &[Series],
     keep: Keep,
 ) -> Result<(Record, Forward<'a>), Error> {
-    let (mut forward, mut record) = Forward::with_record(model, series, keep)?;
+    let (mut forward, mut record) = Forward::with_record(model, series, 0, keep)?;
     forward.take(series, &mut record)?;
     record.log_likelihoods =
         (0..series.len()).map(|index| forward.log_likelihood(index)).collect::<Result<_, _>>()?;
@@ -49,12 +49,13 @@ pub(crate) struct Forward<'a> {
 }
 
 impl<'a> Forward<'a> {
-    pub(crate) fn new(model: &'a Model, series: usize) -> Self {
+    /// A filter of this many `series`, whose first row takes the model's matrices at `origin`.
+    pub(crate) fn new(model: &'a Model, series: usize, origin: usize) -> Self {
         let (n, m, unknown) = (model.packed.size, model.channels(), Unknown::new(model, series));
         let mean = Vec::from_iter((0..n).map(|i| model.prior.mean.get(i).copied().unwrap_or(0.0)));
         let shared = Shared {
             model,
-            sensors: Sensors::new(model, series),
+            sensors: Sensors::new(model, series, origin),
             is_folded: unknown.count == 0,
             unknown,
             gains: vec![0.0; m * n],
@@ -81,6 +82,7 @@ impl<'a> Forward<'a> {
     pub(super) fn with_record(
         model: &'a Model,
         series: &[Series],
+        origin: usize,
         keep: Keep,
     ) -> Result<(Self, Record), Error> {
         let (steps, packed) = (series[0].steps(), &model.packed);
@@ -88,7 +90,7 @@ impl<'a> Forward<'a> {
             return Err(Error::Invalid("a series is limited to 2³² rows".into()));
         }
         let record = Record::new(keep, series.len(), steps, packed.states, packed.channels);
-        Ok((Self::new(model, series.len()), record))
+        Ok((Self::new(model, series.len(), origin), record))
     }
 
     /// Takes the rows of these series that it has not had yet.

@@ -35,6 +35,8 @@ impl<'a> Rows<'a> {
 /// L has a unit diagonal, so the likelihood is unchanged and cells keep their order.
 pub(super) struct Sensors<'a> {
     model: &'a Model,
+    /// The row of the model's matrices at which the data begin.
+    origin: usize,
     /// The cells of each series, where they differ from the data's.
     values: Vec<f64>,
     /// Empty unless the noises are correlated.
@@ -42,12 +44,19 @@ pub(super) struct Sensors<'a> {
 }
 
 impl<'a> Sensors<'a> {
-    pub(super) fn new(model: &'a Model, series: usize) -> Self {
+    pub(super) fn new(model: &'a Model, series: usize, origin: usize) -> Self {
         Self {
             model,
+            origin,
             values: vec![0.0; series * model.channels()],
             decorrelated: Decorrelated::new(model),
         }
+    }
+
+    /// The row of the model's matrices for row t of the data.
+    #[inline(always)]
+    pub(super) fn when(&self, t: usize) -> usize {
+        self.origin + t
     }
 
     /// Whether the data's cells can be used as they are.
@@ -58,13 +67,13 @@ impl<'a> Sensors<'a> {
 
     /// Prepares row t, unless [`Sensors::is_direct`].
     pub(super) fn load(&mut self, rows: Rows, t: usize) {
-        let (model, m) = (self.model, self.model.channels());
+        let (model, m, when) = (self.model, self.model.channels(), self.when(t));
         if model.packed.is_correlated {
-            self.decorrelated.prepare(model, rows.cells(0, t), t);
+            self.decorrelated.prepare(model, rows.cells(0, t), when);
         }
         for (series, values) in self.values.chunks_exact_mut(m).enumerate() {
             values.copy_from_slice(rows.cells(series, t));
-            model.add_offset(false, t, rows.input(model, series, t), -1.0, values);
+            model.add_offset(false, when, rows.input(model, series, t), -1.0, values);
             if model.packed.is_correlated {
                 self.decorrelated.apply(values);
             }
@@ -77,7 +86,7 @@ impl<'a> Sensors<'a> {
         if self.model.packed.is_correlated {
             Bank { loading: &self.decorrelated.loading, noise: &self.decorrelated.noise }
         } else {
-            Bank::of(self.model, t)
+            Bank::of(self.model, self.when(t))
         }
     }
 

@@ -56,7 +56,7 @@ impl Shared<'_> {
         record: &mut Record,
     ) -> Result<(), Error> {
         let (n, model, cells) = (size.get(), self.model, rows.cells(0, t));
-        let (states, when) = (model.packed.states, if PLAIN { 0 } else { t });
+        let states = model.packed.states;
         let has_same_gaps = cells
             .iter()
             .zip(&self.variances)
@@ -99,7 +99,7 @@ impl Shared<'_> {
 
         let Self { sensors, unknown, gains, variances, scales, is_folded, scratch, .. } = self;
         let (bank, is_folded) =
-            (if PLAIN { Bank::of(model, when) } else { sensors.bank(t) }, PLAIN || *is_folded);
+            (if PLAIN { Bank::of(model, 0) } else { sensors.bank(t) }, PLAIN || *is_folded);
         let mut conditioned = 0;
         if S::FIXED.is_none() && !is_steady && cells.len() >= blocked::FEWEST {
             conditioned = blocked::condition(
@@ -205,12 +205,13 @@ impl Shared<'_> {
         t: usize,
         record: &mut Record,
     ) {
-        let (n, model, when) = (size.get(), self.model, if PLAIN { 0 } else { t });
+        let (n, model, when) =
+            (size.get(), self.model, if PLAIN { 0 } else { self.sensors.when(t) });
         let transposed = model.packed.transposed.at(when);
         for (series, mean) in local.means.chunks_exact_mut(n).enumerate() {
             kernels::transform(size, transposed, mean, local.work);
             if !PLAIN && model.packed.has_offsets {
-                model.add_offset(true, t, rows.input(model, series, t), 1.0, mean);
+                model.add_offset(true, when, rows.input(model, series, t), 1.0, mean);
             }
         }
         if local.tally.is_steady {

@@ -21,7 +21,8 @@ impl Backward<'_> {
         record: &mut Record,
         listener: &mut Listener,
     ) {
-        let (n, packed, when) = (size.get(), &self.model.packed, if PLAIN { 0 } else { t });
+        let (n, packed) = (size.get(), &self.model.packed);
+        let when = if PLAIN { 0 } else { self.shared.sensors.when(t) };
         let (count, q) = if PLAIN {
             (1, 0)
         } else {
@@ -97,7 +98,7 @@ impl Backward<'_> {
                 .for_each(|(entry, filtered)| *entry = filtered - *entry);
             if !PLAIN && record.least_share.is_some() {
                 if !is_last && !is_at_fold {
-                    careful::step_back(packed, t, local.covariance, &mut self.later);
+                    careful::step_back(packed, when, local.covariance, &mut self.later);
                     local.result.copy_from_slice(&self.later);
                 }
                 self.later.copy_from_slice(local.result);

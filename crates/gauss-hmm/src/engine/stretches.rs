@@ -13,7 +13,7 @@ use super::backward::go_back;
 use super::forward::Forward;
 use super::record::{Keep, Record};
 use super::seam::Moments;
-use crate::{Estimates, Key, Model, Series};
+use crate::{Estimates, Model, Series};
 
 /// The multiplications in a pass that repay threads.
 const THREADED_WORK: usize = 1 << 19;
@@ -54,12 +54,12 @@ pub(crate) fn in_stretches(model: &Model, series: Series, keep: Keep) -> Option<
 /// The number of stretches and the rows in a margin, if cutting the series would pay.
 fn plan(model: &Model, series: Series) -> Option<(usize, usize)> {
     let (steps, size) = (series.steps(), model.packed.size);
-    let varies = Key::ALL.into_iter().any(|(key, _)| model.parameters.get(key).len() > 1);
-    if varies || steps < LONGEST_MEMORY * LEG {
+    if steps < LONGEST_MEMORY * LEG {
         return None;
     }
     // Once the covariances have settled a row costs `size` times less, but a margin does not.
-    let (row_cost, margin_cost) = if can_settle(series) { (1, size) } else { (size, 1) };
+    let (row_cost, margin_cost) =
+        if model.packed.is_invariant && has_steady_gaps(series) { (1, size) } else { (size, 1) };
     if steps * (row_cost * size * (size + series.channels) + 16) < THREADED_WORK {
         return None;
     }
@@ -70,7 +70,7 @@ fn plan(model: &Model, series: Series) -> Option<(usize, usize)> {
 }
 
 /// Whether a sample of the rows has the same gaps as the rows after them.
-fn can_settle(series: Series) -> bool {
+fn has_steady_gaps(series: Series) -> bool {
     let gaps = |t| series.row(t).iter().map(|cell| cell.is_nan());
     // An odd step meets gaps that come in every second row or fourth.
     (1..series.steps()).step_by((series.steps() / 128) | 1).all(|t| gaps(t - 1).eq(gaps(t)))
@@ -80,7 +80,7 @@ fn can_settle(series: Series) -> bool {
 fn memory(model: &Model, series: Series, limit: usize) -> Option<usize> {
     let middle = series.steps() / 2;
     let mut record = Record::new(Keep::Nothing, 1, 0, 0, 0);
-    let mut filters = [middle - LEG, middle].map(|first| (first, Forward::new(model, 1)));
+    let mut filters = [middle - LEG, middle].map(|first| (first, Forward::new(model, 1, first)));
     parallel::ranges(0..limit / LEG * LEG, LEG).find_map(|leg| {
         let [early, late] = filters.each_mut().map(|(first, filter)| {
             let rows = [series.rows(*first..middle + leg.end, model.inputs)];
@@ -115,7 +115,8 @@ impl Stretch {
         let (first, smooths) = (rows.start.saturating_sub(margin), keep == Keep::Predicted);
         let end = series.steps().min(rows.end + if smooths { margin } else { 0 });
         let up_to = |end| [series.rows(first..end, model.inputs)];
-        let (mut filter, mut record) = Forward::with_record(model, &up_to(end), keep).ok()?;
+        let (mut filter, mut record) =
+            Forward::with_record(model, &up_to(end), first, keep).ok()?;
 
         filter.take(&up_to(rows.start), &mut record).ok()?;
         let mut before = vec![Moments::of_filter(&mut filter)];
