@@ -4,8 +4,8 @@
 use std::path::Path;
 use std::time::Instant;
 
+use gauss_bp::gauss_graph::{Graph, Model};
 use gauss_bp::{Answer, Request};
-use gauss_graph::{Graph, Model};
 
 const SIDE: usize = 1024;
 

@@ -1,9 +1,9 @@
 //! Steps the textbook algorithm around a loop, and prints one message and one belief.
 #![expect(clippy::print_stdout)]
 
+use gauss_bp::gauss_core::{Potential, faer::mat};
+use gauss_bp::gauss_graph::ModelBuilder;
 use gauss_bp::{BeliefPropagation, Options};
-use gauss_core::{Potential, faer::mat};
-use gauss_graph::ModelBuilder;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut builder = ModelBuilder::new(&[1; 3])?;

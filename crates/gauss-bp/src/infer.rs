@@ -82,7 +82,7 @@ pub struct Inference {
 ///
 /// ```
 /// use gauss_bp::{Answer, Request, infer};
-/// use gauss_graph::{Model, sprs::CsMat};
+/// use gauss_bp::gauss_graph::{Model, sprs::CsMat};
 ///
 /// let precision = CsMat::new((2, 2), vec![0, 2, 4], vec![0, 1, 0, 1], vec![2.0, -1.0, -1.0, 2.0]);
 /// let model = Model::from_sparse(precision.view(), vec![0.0, 0.0])?;

@@ -13,6 +13,10 @@ mod propagation;
 mod stage;
 mod tree;
 
+// The crates whose types appear here, so that this one is enough to depend on.
+pub use gauss_core;
+pub use gauss_graph;
+
 pub use beliefs::Beliefs;
 pub use infer::{Answer, Inference, Method, Request, Route, infer};
 pub use options::{Options, Schedule, Version};

@@ -61,6 +61,12 @@ pub enum Error {
         /// Its variance.
         variance: f64,
     },
+    /// Every cell of a variable is missing.
+    #[error("variable {variable} has no values")]
+    NoValues {
+        /// The variable.
+        variable: Variable,
+    },
     /// No positive definite matrix is as close to the data's covariance as the penalty or graph asks.
     #[error(
         "there is no solution: the covariance is indefinite or singular in {}, beyond what the \
@@ -74,6 +80,18 @@ pub enum Error {
     /// A cell without noise differs from what the cells before it determine.
     #[error("in row {}, {variable} has no noise and contradicts the values before it", .row + 1)]
     Contradiction {
+        /// Its column.
+        variable: Variable,
+        /// Its row, from 0.
+        row: usize,
+    },
+    /// A cell's variance is so small beside the states' that rounding would swamp it.
+    #[error(
+        "in row {}, the value of {variable} is predicted too precisely for double precision; make \
+         its observation_noise larger, or exactly 0",
+        .row + 1
+    )]
+    TooPrecise {
         /// Its column.
         variable: Variable,
         /// Its row, from 0.
@@ -180,6 +198,8 @@ impl Error {
             Self::NotPositiveDefinite { variable }
             | Self::NotFinite { variable, .. }
             | Self::NoVariance { variable, .. }
+            | Self::NoValues { variable }
+            | Self::TooPrecise { variable, .. }
             | Self::Contradiction { variable, .. } => {
                 apply(variable);
             }

@@ -1,7 +1,7 @@
 //! Interpolates three readings over a 200 × 200 field, with exact error bars.
 #![expect(clippy::print_stdout)]
 
-use gauss_core::Error;
+use gauss_graph::gauss_core::Error;
 use gauss_graph::{Model, sprs::TriMat};
 
 const SIDE: usize = 200;

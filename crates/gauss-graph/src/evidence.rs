@@ -20,7 +20,7 @@ use crate::{Constraints, Measurements, Model, Posterior, measurements};
 /// let marginals = prior.condition(&evidence)?.marginals()?;
 /// assert!((marginals.nodes.mean()[0] - 0.5).abs() < 1e-14);
 /// assert!((marginals.nodes.variance()[0] - 0.25).abs() < 1e-14);
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_graph::gauss_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evidence {

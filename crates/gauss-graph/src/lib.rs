@@ -31,6 +31,9 @@ mod subspace;
 mod symmetry;
 mod unit_diagonal;
 
+// The crates whose types appear here, so that this one is enough to depend on.
+pub use gauss_core;
+
 pub use blocks::Blocks;
 pub use builder::ModelBuilder;
 pub use certificate::Certificate;

@@ -25,7 +25,7 @@ use crate::{Marginals, Pattern, Posterior, constraints, ensure_memory};
 /// let ends = solver.covariance(&[0, 49])?;
 /// assert!((ends[(0, 0)] + ends[(1, 1)] - 2.0 * ends[(0, 1)] - 49.0 / 4.0).abs() < 1e-10);
 /// assert!(solver.sample(3, 0)?.matrix().row(2).sum().abs() < 1e-10);
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_graph::gauss_core::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Solver<'a> {

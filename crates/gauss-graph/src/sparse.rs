@@ -23,7 +23,7 @@ impl Model {
     /// let model = Model::from_sparse(precision.view(), vec![1.0, 0.0])?;
     /// assert_eq!(model.graph().edge_count(), 1);
     /// assert_eq!(model.to_sparse(), precision);
-    /// # Ok::<(), gauss_core::Error>(())
+    /// # Ok::<(), gauss_graph::gauss_core::Error>(())
     /// ```
     pub fn from_sparse(precision: CsMatView<f64>, potential: Vec<f64>) -> Result<Self, Error> {
         Self::from_sparse_blocks(precision, potential, Offsets::even(1, precision.rows()))

@@ -1,7 +1,7 @@
 //! Simulates a seasonal series, fits a ready-made model to it, and forecasts a year ahead.
 #![expect(clippy::print_stdout)]
 
-use gauss_core::random;
+use gauss_hmm::gauss_core::random;
 use gauss_hmm::{Fitting, Series, Structure};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

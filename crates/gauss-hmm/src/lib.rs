@@ -15,6 +15,10 @@ mod stationary;
 #[cfg(feature = "serde")]
 mod stored;
 
+// The crates whose types appear here, so that this one is enough to depend on.
+pub use gauss_core;
+pub use gauss_graph;
+
 pub use draws::Simulation;
 pub use estimates::Estimates;
 pub use fit::{Fit, Fitting, Free, Structure};

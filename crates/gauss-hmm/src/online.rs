@@ -10,7 +10,7 @@ use crate::{Model, Series};
 /// keep a buffer for its products.
 ///
 /// ```
-/// use gauss_core::faer::mat;
+/// use gauss_hmm::gauss_core::faer::mat;
 /// use gauss_hmm::{Model, OnlineFilter, Parameters};
 ///
 /// let model = Model::new(Parameters::new(mat![[1.0]], mat![[1.0]], mat![[0.0]], mat![[1.0]]))?;
@@ -19,7 +19,7 @@ use crate::{Model, Series};
 ///     filter.step(&[reading], &[])?;
 /// }
 /// assert_eq!((filter.mean()[0], filter.covariance()[(0, 0)]), (4.0, 0.5));
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_hmm::gauss_core::Error>(())
 /// ```
 pub struct OnlineFilter<'a> {
     model: &'a Model,

@@ -3,8 +3,8 @@
 //! the noise by held-out likelihood.
 #![expect(clippy::print_stdout)]
 
-use gauss_core::faer::{Mat, MatRef};
-use gauss_core::{LowRankGaussian, dense, random};
+use gauss_learn::gauss_core::faer::{Mat, MatRef};
+use gauss_learn::gauss_core::{LowRankGaussian, dense, random};
 use gauss_learn::{Data, Noise, Regression, Ridge};
 
 const VOXELS: usize = 20_000;
@@ -41,7 +41,7 @@ fn pairs_told_apart(
     model: &Regression,
     scans: MatRef<f64>,
     meanings: MatRef<f64>,
-) -> Result<f64, gauss_core::Error> {
+) -> Result<f64, gauss_learn::gauss_core::Error> {
     let (predicted, noise) =
         (model.predict(scans)?.mean, model.noise().expect("no feature is fitted exactly"));
     let n = scans.nrows();
@@ -55,7 +55,7 @@ fn pairs_told_apart(
 }
 
 /// The scans and their words' features: the training rows, then one for each new word.
-fn simulate() -> Result<(Mat<f64>, Mat<f64>), gauss_core::Error> {
+fn simulate() -> Result<(Mat<f64>, Mat<f64>), gauss_learn::gauss_core::Error> {
     let mut rng = random::seeded(1);
     let mut normal = |rows: usize, columns: usize, scale: f64| {
         MatRef::from_column_major_slice(

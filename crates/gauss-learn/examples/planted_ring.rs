@@ -1,7 +1,7 @@
 //! Recovers a ring of 30 variables from draws, and checks how stable its edges are.
 #![expect(clippy::print_stdout)]
 
-use gauss_core::{InformationGaussian, faer::Mat, random};
+use gauss_learn::gauss_core::{InformationGaussian, faer::Mat, random};
 use gauss_learn::{Data, GraphicalLasso};
 
 const SIZE: usize = 30;

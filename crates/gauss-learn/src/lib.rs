@@ -15,6 +15,10 @@ mod square;
 #[cfg(feature = "serde")]
 mod stored;
 
+// The crates whose types appear here, so that this one is enough to depend on.
+pub use gauss_core;
+pub use gauss_graph;
+
 pub use covariance::{Covariance, CovarianceEstimator, Structure};
 pub use density::{Density, Form};
 pub use deviance::Deviance;

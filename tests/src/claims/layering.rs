@@ -1,5 +1,6 @@
-//! The claim that the crates depend on each other as the architecture says.
+//! The claims that the crates depend on each other as the architecture says.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -7,11 +8,18 @@ use serde_json::Value;
 use super::Claim;
 
 pub(super) fn claims() -> Vec<Claim> {
-    vec![Claim::at_most(
-        0.0,
-        "the crates' dependencies point the right way (count of wrong ones)",
-        wrong_dependencies,
-    )]
+    vec![
+        Claim::at_most(
+            0.0,
+            "the crates' dependencies point the right way (count of wrong ones)",
+            wrong_dependencies,
+        ),
+        Claim::at_most(
+            0.0,
+            "a library's examples need no other crate (count of paths into one)",
+            foreign_paths,
+        ),
+    ]
 }
 
 fn may_depend(user: &str, used: &str) -> bool {
@@ -47,4 +55,18 @@ fn wrong_dependencies() -> f64 {
         .collect();
     assert!(!links.is_empty(), "cargo listed no dependencies between the crates");
     links.iter().filter(|(user, used)| !may_depend(user, used)).count() as f64
+}
+
+/// Cargo lends an example its crate's dependencies, which a user's copy of it would not have.
+fn foreign_paths() -> f64 {
+    let in_library = |name: &str| {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../crates/gauss-{name}"));
+        let examples = folder.join("examples").read_dir().unwrap().map(|file| file.unwrap().path());
+        let texts = examples.chain([folder.join("README.md")]).map(std::fs::read_to_string);
+        let text: String = texts.map(Result::unwrap).collect();
+        let paths = text.split(|c: char| !(c.is_alphanumeric() || "_:".contains(c)));
+        let roots = paths.filter_map(|path| path.split_once("::")).map(|(root, _)| root);
+        roots.filter_map(|root| root.strip_prefix("gauss_")).filter(|&other| other != name).count()
+    };
+    ["core", "graph", "bp", "learn", "hmm", "io"].map(in_library).iter().sum::<usize>() as f64
 }

@@ -86,3 +86,9 @@ fn labels_that_run_backwards_or_skip_are_noticed() {
     let smoothed = desk.json("hmm smooth skips.csv --model model.json");
     assert!(smoothed["warnings"].to_string().contains("skips from 1872 to 1880"));
 }
+
+#[test]
+fn an_empty_column_is_called_by_its_name() {
+    let desk = Desk::with(&[("y.csv", "year,flow,rain\n1871,5,NA\n1872,7,NA\n1873,6,NA\n")]);
+    desk.fails("hmm fit y.csv --states 1", 1, "variable rain has no values");
+}

@@ -27,7 +27,7 @@ use crate::{Blocks, Model, UnitDiagonal, ensure_memory};
 ///
 /// let (_, edges) = factor.marginals_with_edges()?;
 /// assert!((edges.between(0, 1).unwrap()[(0, 0)] - 1.0 / 3.0).abs() < 1e-14);
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_graph::gauss_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Factor<'a> {

@@ -21,7 +21,7 @@ use crate::{Graph, Model, Offsets};
 /// let log_det = |weight| Ok(pattern.factor(&Model::autoregressive(&grid, weight, 0.5)?)?.log_det());
 /// assert!((log_det(2.0)? - log_det(1.0)? - 400.0 * 2.0_f64.ln()).abs() < 1e-10);
 /// # let _: Result<f64, gauss_core::Error> = log_det(1.0);
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_graph::gauss_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Pattern {

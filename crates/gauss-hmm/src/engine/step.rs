@@ -309,10 +309,5 @@ fn contradiction(t: usize, channel: usize) -> Error {
 
 #[cold]
 fn too_precise(t: usize, channel: usize) -> Error {
-    Error::Invalid(format!(
-        "in row {}, the value of column {} is predicted too precisely for double precision; \
-         make its observation_noise larger, or exactly 0",
-        t + 1,
-        channel + 1
-    ))
+    Error::TooPrecise { variable: Variable::numbered(channel), row: t }
 }

@@ -39,7 +39,7 @@ impl Structure {
                 .flat_map(|one| one.values.iter().skip(channel).step_by(channels))
                 .all(|cell| cell.is_nan())
             {
-                return Err(Error::Invalid(format!("column {} has no values", channel + 1)));
+                return Err(Error::NoValues { variable: Variable::numbered(channel) });
             }
             return Err(Error::NoVariance { variable: Variable::numbered(channel), variance: 0.0 });
         }

@@ -40,7 +40,7 @@ pub enum Structure {
 /// connected blocks, and cost O(b³) a step on one of b variables.
 ///
 /// ```
-/// use gauss_core::faer::mat;
+/// use gauss_learn::gauss_core::faer::mat;
 /// use gauss_learn::{CovarianceEstimator, Data, Structure};
 ///
 /// let rows = mat![[1.0, 2.0, 0.0, 4.0], [2.0, 1.0, 3.0, 1.0], [6.0, 3.0, 1.0, 0.0]];

@@ -38,7 +38,7 @@ use starts::Effort;
 /// than rows no d × d matrix is formed. With missing cells a step costs O(Ndk + Nk³).
 ///
 /// ```
-/// use gauss_core::faer::mat;
+/// use gauss_learn::gauss_core::faer::mat;
 /// use gauss_learn::{FactorAnalysis, Moments};
 ///
 /// let correlation = mat![[1.0, 0.72, 0.63], [0.72, 1.0, 0.56], [0.63, 0.56, 1.0]];

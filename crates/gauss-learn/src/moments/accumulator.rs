@@ -14,7 +14,7 @@ const BLOCK_ROWS: usize = 1024;
 /// costs no digits.
 ///
 /// ```
-/// use gauss_core::faer::mat;
+/// use gauss_learn::gauss_core::faer::mat;
 /// use gauss_learn::Accumulator;
 ///
 /// let (mut here, mut there) = (Accumulator::new(1), Accumulator::new(1));
@@ -22,7 +22,7 @@ const BLOCK_ROWS: usize = 1024;
 /// there.push(mat![[1e9 + 5.0], [1e9 + 7.0]].as_ref())?;
 /// here.merge(&there)?;
 /// assert!((here.finish()?.covariance()[(0, 0)] - 5.0).abs() < 1e-14);
-/// # Ok::<(), gauss_core::Error>(())
+/// # Ok::<(), gauss_learn::gauss_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

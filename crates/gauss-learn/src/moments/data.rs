@@ -1,7 +1,7 @@
 //! A table, and how to treat its missing cells.
 
 use gauss_core::faer::{ColRef, Mat, MatRef};
-use gauss_core::{Error, Names, Variable, dense};
+use gauss_core::{Error, Names, dense};
 use gauss_graph::ensure_memory;
 
 use super::standardized::{center, observed_sum};
@@ -74,12 +74,9 @@ impl<'a> Data<'a> {
     pub(crate) fn usable_rows(&self) -> Result<Mat<f64>, Error> {
         for (j, column) in self.rows.col_iter().enumerate() {
             if column.iter().any(|cell| cell.is_infinite()) {
-                return Err(Error::NotFinite { what: "a cell", variable: Variable::numbered(j) });
+                return Err(Error::NotFinite { what: "a cell", variable: self.names.variable(j) });
             } else if column.iter().all(|cell| cell.is_nan()) {
-                return Err(Error::Invalid(format!(
-                    "variable {} has no values",
-                    self.names.get(j)
-                )));
+                return Err(Error::NoValues { variable: self.names.variable(j) });
             }
         }
         let observed = |&i: &usize| self.rows.row(i).iter().filter(|cell| !cell.is_nan()).count();

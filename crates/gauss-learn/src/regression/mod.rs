@@ -26,7 +26,7 @@ use spectrum::Spectrum;
 /// penalty. With more inputs than rows no p × p matrix is formed.
 ///
 /// ```
-/// use gauss_core::faer::mat;
+/// use gauss_learn::gauss_core::faer::mat;
 /// use gauss_learn::{Data, Ridge};
 ///
 /// let (x, y) = (mat![[0.0], [1.0], [2.0], [3.0]], mat![[1.0], [3.5], [4.5], [7.0]]);
