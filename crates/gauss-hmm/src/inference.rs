@@ -35,7 +35,7 @@ impl Model {
     /// [`Model::smooth`] on many series, in parallel. Those with the same gaps share their covariances.
     pub fn smooth_all(&self, series: &[Series]) -> Result<Vec<Estimates>, Error> {
         self.ensure_room(series)?;
-        self.estimate(series, Keep::Predicted)
+        self.estimate(series, Keep::ForSmoother)
     }
 
     /// For each series, row by row: each cell's error of prediction from all earlier cells, in column
@@ -129,7 +129,7 @@ impl Model {
         Ok((mean.sum(), row(Key::Observation).map_or(0.0, spread)))
     }
 
-    /// Filters each series, and smooths it if the predicted moments are kept.
+    /// Filters each series, and smooths it if `keep` says so.
     fn estimate(&self, series: &[Series], keep: Keep) -> Result<Vec<Estimates>, Error> {
         self.by_groups(series, |group| {
             if let [only] = series
@@ -138,7 +138,7 @@ impl Model {
                 return Ok(vec![estimates]);
             }
             let record = match keep {
-                Keep::Predicted => engine::smooth(self, group, None),
+                Keep::ForSmoother => engine::smooth(self, group, None),
                 _ => engine::forward(self, group, keep),
             };
             record.map(Record::into_estimates)

@@ -25,7 +25,8 @@ impl Front {
                 #[inline(always)]
                 || self.forward_one(panel, b),
             );
-        } else if !self.suits_loops(width) {
+        }
+        if !self.suits_loops(width) {
             let ((top, bottom), (mut own, later)) = (self.blocks(panel), self.lanes(b, width));
             let par = dense::threads(width, self.columns, self.columns / 2);
             solve_lower_triangular_in_place(top, own.rb_mut(), par);
@@ -55,7 +56,8 @@ impl Front {
                 #[inline(always)]
                 || self.backward_one(panel, x),
             );
-        } else if !self.suits_loops(width) {
+        }
+        if !self.suits_loops(width) {
             let ((top, bottom), (mut own, later)) = (self.blocks(panel), self.lanes(x, width));
             dense::multiply(own.rb_mut(), Accum::Add, -1.0, bottom.transpose(), later.rb());
             let par = dense::threads(width, self.columns, self.columns / 2);

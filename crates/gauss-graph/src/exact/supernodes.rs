@@ -10,7 +10,7 @@ const MESSAGE_ENTRY: f64 = 6.0;
 const STORED_ENTRY: f64 = 20.0;
 /// What visiting a supernode costs.
 const VISIT: f64 = 1000.0;
-/// What joining two spares of that. Small fronts run in plain loops, where padding costs more.
+/// The gain from one visit fewer. It is less, as padding costs more in the loops of small fronts.
 const SPARED_VISIT: f64 = 300.0;
 
 /// The size of a supernode and its place in the tree.

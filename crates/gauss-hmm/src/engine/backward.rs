@@ -3,6 +3,8 @@
 //! Going back, r and N sum up what later rows say of the state: its mean is a + Pr, and its
 //! covariance P − PNP. The rows before δ was folded in need the further terms of `unfolded`.
 
+use std::ops::Range;
+
 use gauss_core::Error;
 use gauss_core::kernel::Size;
 
@@ -23,7 +25,7 @@ pub(crate) fn smooth(
     series: &[Series],
     listener: Listener,
 ) -> Result<Record, Error> {
-    let (mut record, filter) = forward::run(model, series, Keep::Predicted)?;
+    let (mut record, filter) = forward::run(model, series, Keep::ForSmoother)?;
     go_back(series, filter, &mut record, listener)?;
     Ok(record)
 }
@@ -80,6 +82,8 @@ pub(super) struct Backward<'a> {
     pub(super) weighted: Vec<f64>,
     /// The smoothed covariance of the row after, without δ's terms, for the careful smoother.
     pub(super) later: Vec<f64>,
+    /// Whether N still carries the rounding of a much larger N, which a cell has cancelled.
+    pub(super) is_swamped: bool,
     /// What leads from the kept columns of X to the final ones, and the operations not yet in it.
     pub(super) basis: Vec<f64>,
     pub(super) rebasings: usize,
@@ -134,12 +138,13 @@ impl<'a> Backward<'a> {
             smoothed: columns(),
             weighted: vec![0.0; n],
             later: vec![0.0; n * n],
+            is_swamped: false,
             basis: identity(q),
             rebasings: record.rebasings.len(),
         }
     }
 
-    /// Rows from `general` on take the plain steps.
+    /// Rows from `general` on take the plain steps, unless they need the careful smoother.
     #[inline(always)]
     fn run<S: Size>(
         &mut self,
@@ -148,65 +153,71 @@ impl<'a> Backward<'a> {
         record: &mut Record,
         listener: &mut Listener,
     ) {
-        let (n, steps) = (size.get(), self.series[0].steps());
-        let (mut scores, mut information) = (vec![0.0; self.smoothed.len()], vec![0.0; n * n]);
-        if general < steps {
-            let (mut a, mut b, mut c, mut d, mut e, mut f) = (
-                size.buffer(),
-                size.buffer(),
-                size.buffer(),
-                size.buffer(),
-                size.buffer(),
-                size.buffer(),
-            );
-            let blocks = [
+        let (n, mut t) = (size.get(), self.series[0].steps());
+        let [mut scores, mut columns] = [(); 2].map(|()| vec![0.0; self.smoothed.len()]);
+        let mut blocks = [(); 4].map(|()| vec![0.0; n * n]);
+        while t > 0 {
+            let blocks = blocks.each_mut().map(Vec::as_mut_slice);
+            let mut local = Local::new(blocks, &mut columns, &mut scores);
+            if t > general {
+                t = self.run_plainly(size, general..t, &mut local, record);
+            }
+            while t > 0 && (t <= general || self.is_swamped) {
+                t -= 1;
+                self.step::<S, false>(size, &mut local, t, record, listener);
+            }
+        }
+    }
+
+    /// Takes the r and N of `kept` back through the `rows`, or until N is swamped. Returns the
+    /// row that it did last.
+    #[inline(always)]
+    fn run_plainly<S: Size>(
+        &mut self,
+        size: S,
+        rows: Range<usize>,
+        kept: &mut Local,
+        record: &mut Record,
+    ) -> usize {
+        let (n, zeros) = (size.get(), || size.buffer());
+        let (mut a, mut b, mut c, mut d) = (zeros(), zeros(), zeros(), zeros());
+        let (mut columns, mut scores) = (zeros(), zeros());
+        let mut local = Local::new(
+            [
                 S::entries_mut(&mut a),
                 S::entries_mut(&mut b),
                 S::entries_mut(&mut c),
                 S::entries_mut(&mut d),
-            ];
-            let mut local = Local::new(
-                blocks,
-                &mut S::entries_mut(&mut e)[..n],
-                &mut S::entries_mut(&mut f)[..n],
-            );
-            let mut t = steps;
-            while t > general {
-                t -= 1;
-                self.step::<S, true>(size, &mut local, t, record, &mut None);
-                if local.is_steady {
-                    let alike = record.covariances.home[general..t]
-                        .iter()
-                        .rev()
-                        .take_while(|&&home| Some(home) == local.loaded)
-                        .count();
-                    let cruise = Cruise {
-                        size,
-                        model: self.model,
-                        series: self.series[0],
-                        gains: &self.gains,
-                    };
-                    let vectors = [&mut *local.scores, &mut *local.columns, &mut *local.work];
-                    cruise.backward(
-                        t - alike..t,
-                        (local.covariance, &self.inverses),
-                        vectors,
-                        &mut self.innovations,
-                        record,
-                    );
-                    t -= alike;
-                }
+            ],
+            &mut S::entries_mut(&mut columns)[..n],
+            &mut S::entries_mut(&mut scores)[..n],
+        );
+        local.scores.copy_from_slice(&kept.scores[..n]);
+        local.information.copy_from_slice(kept.information);
+        let mut t = rows.end;
+        while t > rows.start && !self.is_swamped {
+            t -= 1;
+            self.step::<S, true>(size, &mut local, t, record, &mut None);
+            if local.is_steady {
+                let homes = record.covariances.home[rows.start..t].iter().rev();
+                let alike = homes.take_while(|&&home| Some(home) == local.loaded).count();
+                let cruise =
+                    Cruise { size, model: self.model, series: self.series[0], gains: &self.gains };
+                let vectors = [&mut *local.scores, &mut *local.columns, &mut *local.work];
+                cruise.backward(
+                    t - alike..t,
+                    (local.covariance, &self.inverses),
+                    vectors,
+                    &mut self.innovations,
+                    record,
+                );
+                t -= alike;
             }
-            scores[..n].copy_from_slice(local.scores);
-            information.copy_from_slice(local.information);
         }
-        let (mut a, mut c, mut d, mut columns) =
-            (vec![0.0; n * n], vec![0.0; n * n], vec![0.0; n * n], scores.clone());
-        let mut local =
-            Local::new([&mut a, &mut information, &mut c, &mut d], &mut columns, &mut scores);
-        for t in (0..general).rev() {
-            self.step::<S, false>(size, &mut local, t, record, listener);
-        }
+        kept.scores[..n].copy_from_slice(local.scores);
+        kept.information.copy_from_slice(local.information);
+        self.later.copy_from_slice(local.result);
+        t
     }
 }
 

@@ -3,16 +3,26 @@
 //! A cell whose variance is a share ρ of the states' puts terms of 1/ρ into N, and P − PNP then has a
 //! relative error of ε/ρ². Rauch's recursion, written as a sum of squares, has only the filter's ε/ρ.
 //! It needs a solve per row, so it is kept for such series.
+//!
+//! The same befalls a trend at the end of a long gap, where the first cell is a share ρ as informative
+//! as those after it. There the recursion is used from that cell back, until P − PNP agrees again.
 
 use gauss_core::dense::{product, sandwich};
 use gauss_core::faer::{Mat, MatRef};
 
 use super::Packed;
+use super::steady::is_close;
 use crate::semidefinite;
 
 /// The ρ below which it is used, and that below which the filter itself cannot keep five digits.
 pub(super) const NEEDED: f64 = 1e-4;
 pub(super) const HOPELESS: f64 = 1e-11;
+
+/// Whether the `direct` P − PNP is as good as the `careful` covariance, given the `filtered` P.
+pub(super) fn confirms(size: usize, careful: &[f64], direct: &[f64], filtered: &[f64]) -> bool {
+    let variance = |i: usize| careful[i * size + i].abs() + NEEDED * filtered[i * size + i].abs();
+    is_close(size, [careful, direct], 1e-10, variance)
+}
 
 /// Overwrites `smoothed`, the covariance at row t + 1, with that at row t: with J = PAᵀ(APAᵀ + H)⁻,
 /// (I − JA)P(I − JA)ᵀ + J(H + `smoothed`)Jᵀ.

@@ -41,7 +41,7 @@ impl<S: Size> Cruise<'_, S> {
                 break;
             }
             transform(size, transposed, mean, work);
-            if keep == Keep::Predicted {
+            if keep == Keep::ForSmoother {
                 copy_vector(size, states, mean, &mut kept[t * states..]);
             }
             let sensors = loadings.chunks_exact(n).zip(gains.chunks_exact(n)).zip(variances);

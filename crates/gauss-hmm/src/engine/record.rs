@@ -12,7 +12,7 @@ use crate::estimates::{Blocks, Part};
 pub(crate) enum Keep {
     Nothing,
     /// The moments before each row, which the smoother overwrites with its own.
-    Predicted,
+    ForSmoother,
     /// The moments after each row.
     Filtered,
     /// The standardised innovations.
@@ -21,7 +21,7 @@ pub(crate) enum Keep {
 
 impl Keep {
     pub(super) fn has_moments(self) -> bool {
-        matches!(self, Self::Predicted | Self::Filtered)
+        matches!(self, Self::ForSmoother | Self::Filtered)
     }
 }
 

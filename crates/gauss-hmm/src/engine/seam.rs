@@ -6,6 +6,8 @@ use super::steady::{SETTLED, is_unchanged};
 
 /// What a few roundings leave in a mean, as a share of it.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
+/// The most that the rounding of other means may excuse, in standard deviations.
+const MOST_INHERITED: f64 = 1e-8;
 
 /// The state's distribution at one row.
 pub(super) struct Moments {
@@ -32,15 +34,20 @@ impl Moments {
     /// Whether the two differ by no more than rounding. An undetermined state agrees with nothing.
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         let states = self.mean.len();
-        let deviations = self.covariance.iter().step_by(states + 1).map(|variance| variance.sqrt());
-        let pairs = self.mean.iter().zip(deviations);
-        // The rounding of a mean that is far from zero reaches the others through the innovations.
-        let farthest = (pairs.clone().filter(|&(_, deviation)| deviation > 0.0))
-            .fold(0.0, |farthest, (mean, deviation)| f64::max(farthest, mean.abs() / deviation));
         is_unchanged(states, &self.covariance, &other.covariance)
-            && pairs.zip(&other.mean).all(|((mean, deviation), other)| {
-                (mean - other).abs()
-                    <= (SETTLED + ROUNDING * farthest) * deviation + ROUNDING * mean.abs()
-            })
+            && (0..states).all(|i| (self.mean[i] - other.mean[i]).abs() <= self.rounding(i))
+    }
+
+    /// What rounding can leave in the mean of state i. That of a mean far from zero, such as a
+    /// trend's level, reaches the states that are correlated with it.
+    fn rounding(&self, i: usize) -> f64 {
+        let states = self.mean.len();
+        let entry = |i: usize, j: usize| self.covariance[i * states + j];
+        let passed_on = |j: usize| (entry(i, j) / entry(j, j) * ROUNDING * self.mean[j]).abs();
+        let inherited: f64 = (0..states).filter(|&j| entry(j, j) > 0.0).map(passed_on).sum();
+        let deviation = entry(i, i).sqrt();
+        SETTLED * deviation
+            + ROUNDING * self.mean[i].abs()
+            + inherited.min(MOST_INHERITED * deviation)
     }
 }

@@ -36,9 +36,20 @@ impl Watch {
 /// Whether two covariances are the same, on the scales of the first one's states.
 #[inline(always)]
 pub(super) fn is_unchanged(size: usize, matrix: &[f64], other: &[f64]) -> bool {
-    let scale = |i: usize| matrix[i * size + i].abs().sqrt();
+    is_close(size, [matrix, other], SETTLED, |i| matrix[i * size + i].abs())
+}
+
+/// Whether two covariances differ by at most a `share` of the scales that each `variance` sets.
+#[inline(always)]
+pub(super) fn is_close(
+    size: usize,
+    [one, other]: [&[f64]; 2],
+    share: f64,
+    variance: impl Fn(usize) -> f64,
+) -> bool {
     let is_same = |i: usize, j: usize| {
-        (matrix[i * size + j] - other[i * size + j]).abs() <= SETTLED * scale(i) * scale(j)
+        let difference = one[i * size + j] - other[i * size + j];
+        difference.abs() <= share * variance(i).sqrt() * variance(j).sqrt()
     };
     (0..size).all(|i| (0..size).all(|j| is_same(i, j)))
 }

@@ -68,7 +68,7 @@ impl Shared<'_> {
         if t > 0 {
             self.predict::<S, PLAIN>(size, local, rows, t - 1, record);
         }
-        if record.keep == Keep::Predicted {
+        if record.keep == Keep::ForSmoother {
             if is_steady {
                 record.covariances.home[t] = record.covariances.home[t - 1];
             } else {
@@ -175,7 +175,7 @@ impl Shared<'_> {
                         innovation * inverse.sqrt();
                 }
             }
-            if record.keep == Keep::Predicted && (inverse > 0.0 || variance == 0.0) {
+            if record.keep == Keep::ForSmoother && (inverse > 0.0 || variance == 0.0) {
                 record.last_variances[channel] = variance;
             }
         }
@@ -231,7 +231,7 @@ impl Shared<'_> {
         if !PLAIN && !self.is_folded {
             self.unknown.predict(transposed);
             if self.unknown.idle_steps > LONG_GAP {
-                let keeps = record.keep == Keep::Predicted;
+                let keeps = record.keep == Keep::ForSmoother;
                 local.tally.logarithm += self
                     .unknown
                     .rebase(t + 1, |operation| record.rebasings.extend(keeps.then_some(operation)));
@@ -244,7 +244,7 @@ impl Shared<'_> {
                     .chunks_exact_mut(n)
                     .enumerate()
                     .for_each(|(series, mean)| self.unknown.add_mean(series, mean));
-                record.unknown.extend_from_slice(if record.keep == Keep::Predicted {
+                record.unknown.extend_from_slice(if record.keep == Keep::ForSmoother {
                     &self.unknown.columns
                 } else {
                     &[]

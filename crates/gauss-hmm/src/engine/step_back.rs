@@ -96,9 +96,11 @@ impl Backward<'_> {
                 .iter_mut()
                 .zip(&local.covariance[..n * n])
                 .for_each(|(entry, filtered)| *entry = filtered - *entry);
-            if !PLAIN && record.least_share.is_some() {
-                if !is_last && !is_at_fold {
+            if !PLAIN {
+                if (self.is_swamped || record.least_share.is_some()) && !is_last && !is_at_fold {
                     careful::step_back(packed, when, local.covariance, &mut self.later);
+                    self.is_swamped &=
+                        !careful::confirms(n, &self.later, local.result, local.covariance);
                     local.result.copy_from_slice(&self.later);
                 }
                 self.later.copy_from_slice(local.result);
@@ -164,6 +166,9 @@ impl Backward<'_> {
                 self.cell_information[channel] = inverse + dot(size, gain, local.work);
                 add_scaled(size, local.work, -0.5 * self.cell_information[channel], loading);
                 kernels::subtract_symmetric(size, local.information, loading, local.work);
+            }
+            if !is_steady && careful::NEEDED * self.cell_information[channel] > inverse {
+                self.is_swamped |= inverse > 0.0;
             }
         }
         if let Some(listener) = listener.as_mut().filter(|_| !PLAIN) {

@@ -3,7 +3,7 @@
 //! A stable filter forgets how it began. So a stretch of rows can be run as a series of its own, from
 //! a margin of rows before it, and for the smoother on to a margin after it. That is checked, not
 //! assumed: where two stretches meet they must hold the same moments to rounding, or else they are
-//! joined and run again.
+//! run again as one.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ use crate::{Estimates, Model, Series};
 
 /// The multiplications in a pass that repay threads.
 const THREADED_WORK: usize = 1 << 19;
-/// The filter must forget within this part of the series, which also bounds the time lost if not.
+/// The filter must forget within this part of the series, which bounds the time spent finding out.
 const LONGEST_MEMORY: usize = 24;
 /// A series makes more than two stretches only where each is still this many margins long.
 const MARGINS_IN_STRETCH: usize = 64;
@@ -25,24 +25,17 @@ const MOST_STRETCHES: usize = 64;
 /// The rows between looks at whether the filter has forgotten.
 const LEG: usize = 16;
 
-/// The likelihood with the estimates that `keep` names, the smoother's for [`Keep::Predicted`].
+/// The likelihood, with the filtered or smoothed estimates that `keep` asks for.
 /// `None` leaves the series to one pass, which also words any error.
 pub(crate) fn in_stretches(model: &Model, series: Series, keep: Keep) -> Option<Estimates> {
     let (count, margin) = plan(model, series)?;
     let run = |rows| Stretch::run(model, series, keep, rows, margin);
     let cuts = parallel::ranges(0..series.steps(), series.steps().div_ceil(count));
     let mut stretches = parallel::map(cuts, run).into_iter().collect::<Option<Vec<_>>>()?;
-    while stretches.array_windows().any(|[one, next]| !one.meets(next)) {
-        let lengths = stretches.chunk_by(|one, next| !one.meets(next)).map(<[_]>::len);
-        let (lengths, mut rest) = (Vec::from_iter(lengths), stretches.into_iter());
-        let groups = lengths.into_iter().map(|length| Vec::from_iter(rest.by_ref().take(length)));
-        let joined = parallel::map(groups, |mut group| {
-            let rows = group.first()?.rows.start..group.last()?.rows.end;
-            let intact = group.pop().filter(|last| last.rows == rows);
-            drop(group);
-            intact.or_else(|| run(rows))
-        });
-        stretches = joined.into_iter().collect::<Option<_>>()?;
+    let all_meet = |stretches: &[Stretch]| stretches.array_windows().all(|[a, b]| a.meets(b));
+    if !all_meet(&stretches) {
+        // That mends a long gap. What it does not mend is never forgotten, and needs the one pass.
+        stretches = join_where_apart(stretches, run).filter(|joined| all_meet(joined))?;
     }
     let log_likelihood = stretches.iter().map(|stretch| stretch.log_likelihood).sum();
     let parts = stretches.into_iter().flat_map(|Stretch { rows, first, record, .. }| {
@@ -51,21 +44,37 @@ pub(crate) fn in_stretches(model: &Model, series: Series, keep: Keep) -> Option<
     Some(Estimates::new(log_likelihood, parts.collect()))
 }
 
+/// Replaces neighbours that do not meet with one `run` over all their rows.
+fn join_where_apart(
+    stretches: Vec<Stretch>,
+    run: impl Fn(Range<usize>) -> Option<Stretch> + Sync,
+) -> Option<Vec<Stretch>> {
+    let meetings = Vec::from_iter(stretches.array_windows().map(|[a, b]| a.meets(b)));
+    let mut spans: Vec<(Range<usize>, Option<Stretch>)> = Vec::new();
+    for (stretch, meets) in stretches.into_iter().zip([true].into_iter().chain(meetings)) {
+        match spans.last_mut() {
+            Some((rows, result)) if !meets => (rows.end, *result) = (stretch.rows.end, None),
+            _ => spans.push((stretch.rows.clone(), Some(stretch))),
+        }
+    }
+    parallel::map(spans, |(rows, result)| result.or_else(|| run(rows))).into_iter().collect()
+}
+
 /// The number of stretches and the rows in a margin, if cutting the series would pay.
 fn plan(model: &Model, series: Series) -> Option<(usize, usize)> {
     let (steps, size) = (series.steps(), model.packed.size);
     if steps < LONGEST_MEMORY * LEG {
         return None;
     }
-    // Once the covariances have settled a row costs `size` times less, but a margin does not.
-    let (row_cost, margin_cost) =
-        if model.packed.is_invariant && has_steady_gaps(series) { (1, size) } else { (size, 1) };
-    if steps * (row_cost * size * (size + series.channels) + 16) < THREADED_WORK {
+    // A row costs `size` times less once the covariances have settled, which a margin's have not.
+    let saving = if model.packed.is_invariant && has_steady_gaps(series) { size } else { 1 };
+    let full_row = size * size * (size + series.channels);
+    if steps * (full_row / saving + 16) < THREADED_WORK {
         return None;
     }
-    let room = steps / margin_cost;
-    let margin = 3 * memory(model, series, room / LONGEST_MEMORY)? / 2;
-    let count = (room / (MARGINS_IN_STRETCH * margin)).clamp(2, MOST_STRETCHES);
+    let full_rows = steps / saving;
+    let margin = 3 * memory(model, series, full_rows / LONGEST_MEMORY)? / 2;
+    let count = (full_rows / (MARGINS_IN_STRETCH * margin)).clamp(2, MOST_STRETCHES);
     Some((1 << count.ilog2(), margin))
 }
 
@@ -81,16 +90,16 @@ fn memory(model: &Model, series: Series, limit: usize) -> Option<usize> {
     let middle = series.steps() / 2;
     let mut record = Record::new(Keep::Nothing, 1, 0, 0, 0);
     let mut filters = [middle - LEG, middle].map(|first| (first, Forward::new(model, 1, first)));
-    parallel::ranges(0..limit / LEG * LEG, LEG).find_map(|leg| {
+    for taken in (LEG..=limit).step_by(LEG) {
         let [early, late] = filters.each_mut().map(|(first, filter)| {
-            let rows = [series.rows(*first..middle + leg.end, model.inputs)];
-            filter.take(&rows, &mut record).map(|()| Moments::of_filter(filter))
+            filter.take(&[series.rows(*first..middle + taken, model.inputs)], &mut record).ok()?;
+            Some(Moments::of_filter(filter))
         });
-        match early.ok().zip(late.ok()) {
-            Some((early, late)) => early.agrees_with(&late).then_some(Some(leg.end + LEG)),
-            None => Some(None),
+        if early?.agrees_with(&late?) {
+            return Some(taken + LEG);
         }
-    })?
+    }
+    None
 }
 
 struct Stretch {
@@ -112,7 +121,7 @@ impl Stretch {
         rows: Range<usize>,
         margin: usize,
     ) -> Option<Self> {
-        let (first, smooths) = (rows.start.saturating_sub(margin), keep == Keep::Predicted);
+        let (first, smooths) = (rows.start.saturating_sub(margin), keep == Keep::ForSmoother);
         let end = series.steps().min(rows.end + if smooths { margin } else { 0 });
         let up_to = |end| [series.rows(first..end, model.inputs)];
         let (mut filter, mut record) =
