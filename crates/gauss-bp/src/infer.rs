@@ -1,6 +1,6 @@
 //! The choice of method.
 
-use gauss_core::{Convergence, Error};
+use gauss_core::{Convergence, Error, vector};
 use gauss_graph::{Marginals, NodeMoments, Posterior};
 
 use crate::{BeliefPropagation, Beliefs, Failure, Options, Schedule};
@@ -173,10 +173,28 @@ fn propagate(
         Some(count) => propagation.run_for(count),
         None => propagation.run(),
     };
-    let Beliefs { nodes, exact, sweeps, residual } =
+    let Beliefs { mut nodes, exact, sweeps, residual } =
         beliefs.map_err(|failure| restore(failure, posterior))?;
-    let nodes = posterior.restore(nodes);
+    // One pass over a forest keeps no history.
+    let mut residuals = propagation.residuals().to_vec();
+    residuals.resize(sweeps, residual);
     let (log_det, rounding_error) = exact.unzip();
+    if request.sweeps.is_none() {
+        let mut mean = nodes.mean().to_vec();
+        let estimate = || vector::dot(&posterior.model().slack(), &nodes.variance());
+        posterior.refine(
+            &mut mean,
+            || rounding_error.unwrap_or_else(estimate),
+            |slope| {
+                propagation.set_potential(slope)?;
+                let stuck =
+                    |failure: Failure| restore(failure.map(|_| nodes.mean().to_vec()), posterior);
+                Ok::<_, Failure>(propagation.run().map_err(stuck)?.mean().to_vec())
+            },
+        )?;
+        nodes.mean_mut().copy_from_slice(&mean);
+    }
+    let nodes = posterior.restore(nodes);
     let log_det = log_det.map(|log_det| posterior.restore_log_det(log_det)).transpose()?;
     let answer = match log_det.zip(rounding_error) {
         _ if request.sweeps.is_some() => Answer::Unfinished(nodes),
@@ -188,9 +206,6 @@ fn propagate(
         }
         None => Answer::Loopy(nodes),
     };
-    // One pass over a forest keeps no history.
-    let mut residuals = propagation.residuals().to_vec();
-    residuals.resize(sweeps, residual);
     let route = Route::BeliefPropagation(propagation.schedule());
     Ok(Inference { answer, route, iterations: Some((sweeps, residual)), residuals })
 }

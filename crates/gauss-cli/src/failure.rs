@@ -55,3 +55,8 @@ pub(crate) fn not_negative(text: &str) -> Result<f64, &'static str> {
         .filter(|value: &f64| *value >= 0.0 && value.is_finite())
         .ok_or("it must be a number from 0 up")
 }
+
+/// Reads an option into a `NonZero` number.
+pub(crate) fn count<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "it must be a whole number from 1 to a few billion")
+}

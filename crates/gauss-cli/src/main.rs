@@ -46,7 +46,7 @@ struct Common {
     #[arg(short, long, global = true, value_name = "FILE")]
     output: Vec<PathBuf>,
     /// The number of threads [default: all cores]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, value_name = "N", value_parser = failure::count::<NonZeroUsize>)]
     threads: Option<NonZeroUsize>,
     /// The seed for shuffling, resampling and simulation
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]

@@ -36,7 +36,8 @@ impl fmt::Display for Convergence {
             Outcome::Diverged => "diverged",
             Outcome::NotPositiveDefinite => "met a pivot that is not positive definite",
         };
-        write!(f, "{outcome} after {} iterations", self.iterations)?;
+        let plural = if self.iterations == 1 { "" } else { "s" };
+        write!(f, "{outcome} after {} iteration{plural}", self.iterations)?;
         if self.residual.is_finite() {
             write!(f, " (residual {:.1e})", self.residual)
         } else {

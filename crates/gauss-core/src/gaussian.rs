@@ -12,7 +12,7 @@ use crate::{
 pub struct Gaussian {
     mean: Vec<f64>,
     covariance: Mat<f64>,
-    factor: Cholesky,
+    pub(crate) factor: Cholesky,
 }
 
 impl Gaussian {
@@ -92,10 +92,14 @@ impl Gaussian {
         Ok(-0.5 * (constant + self.squared_distance(x)?))
     }
 
-    /// log p(x) for each row x of a complete table, in parallel, in O(n²) each.
+    /// log p(x) for each row x, in parallel, in O(n²) each. NaN is a missing cell, which is left out
+    /// at the cost of [`Gaussian::predict`].
     pub fn log_densities(&self, rows: MatRef<f64>) -> Result<Vec<f64>, Error> {
         let n = self.dimension();
         Error::check_size("the number of columns", n, rows.ncols())?;
+        if !dense::is_finite(rows) {
+            return self.log_densities_with_gaps(rows);
+        }
         let constant = n as f64 * LN_TWO_PI + self.factor.log_det();
         let height = (parallel::GRAIN / n.max(1)).max(128);
         let blocks = parallel::map(parallel::ranges(0..rows.nrows(), height), |block| {

@@ -8,6 +8,7 @@ pub mod definiteness;
 pub mod dense;
 mod disjoint_sets;
 mod error;
+mod gaps;
 mod gaussian;
 mod information;
 pub mod kernel;

@@ -18,6 +18,11 @@ impl Certificate {
         Self { least_eigenvalue: (definiteness::slack(1.0, 1) / rounding_error).min(1.0) }
     }
 
+    /// The reverse of [`Certificate::from_rounding_error`].
+    pub(crate) fn rounding_error(&self) -> f64 {
+        definiteness::slack(1.0, 1) / self.least_eigenvalue
+    }
+
     /// A bound on the error of every mean, in standard deviations, given ‖D^-½(h − Jμ)‖.
     pub(crate) fn error_of_means(&self, residual_norm: f64) -> f64 {
         residual_norm / self.least_eigenvalue.sqrt()

@@ -9,7 +9,6 @@ use crate::{Factor, Model};
 
 /// The density N(μ, J⁻¹) with a sparse J.
 ///
-/// It keeps μ itself beside the model's h = Jμ, so that deviations from a large mean lose nothing.
 /// Its methods fail if J is not positive definite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseGaussian {
@@ -34,18 +33,13 @@ impl SparseGaussian {
         Error::check_size("the number of names", precision.rows(), names.len())?;
         let model = Model::from_sparse(precision, vec![0.0; precision.rows()])
             .map_err(|error| names.label(error))?;
-        Self::with_mean(model.with_names(names)?, mean)
+        Self::from_model(model.with_names(names)?.with_mean(mean)?)
     }
 
-    pub(crate) fn with_mean(model: Model, mean: Vec<f64>) -> Result<Self, Error> {
-        model.check_vector("the mean", &mean)?;
-        let potential = model.multiply(&mean)?;
-        Ok(Self { model: model.with_potential(potential)?, mean })
-    }
-
-    /// The density of a model, whose mean is solved for.
+    /// The density of a model, whose mean is solved for unless it was given.
     pub fn from_model(model: Model) -> Result<Self, Error> {
-        Ok(Self { mean: Factor::new(&model)?.mean()?, model })
+        let mean = model.mean.clone().map_or_else(|| Factor::new(&model)?.mean(), Ok)?;
+        Ok(Self { model, mean })
     }
 
     /// The model N⁻¹(Jμ, J).

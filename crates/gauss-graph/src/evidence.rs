@@ -7,7 +7,7 @@ use gauss_core::{Error, Variable};
 use crate::echelon::Echelon;
 use crate::equation::Equation;
 use crate::reduction::Reduction;
-use crate::{Constraints, Measurements, Model, Posterior, measurements};
+use crate::{Constraints, Measurements, Model, Posterior, placement};
 
 /// What is known about a model's visible variables. The default is nothing.
 ///
@@ -54,7 +54,7 @@ impl Model {
         let (mut model, mut long_measurements) = (Cow::Borrowed(self), Vec::new());
         if let Some(Measurements { rows, columns, .. }) = &evidence.measurements {
             self.check_columns("the design matrix", *columns)?;
-            let longest = measurements::longest_inside(rows, self.variable_count());
+            let longest = placement::longest_inside(rows.iter(), self.variable_count());
             let (short, long): (Vec<_>, _) =
                 rows.iter().partition(|row| row.terms.len() <= longest);
             long_measurements.extend(long.into_iter().cloned());
@@ -78,13 +78,12 @@ impl Model {
             }
         }
         let reduction = Reduction::new(&model, &constraints, &long_measurements)?;
-        let is_measured = evidence.measurements.is_some();
         Ok(Posterior {
             prior: self,
             model,
             observed,
             constraints,
-            is_measured,
+            measurements: evidence.measurements.as_ref().map(|given| given.rows.clone()),
             long_measurements,
             reduction,
         })

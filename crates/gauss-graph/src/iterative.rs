@@ -102,7 +102,11 @@ impl Posterior<'_> {
         let certified = unit.certify(&subspace, |steps| may_step(steps, steps as f64))?;
         let Some(certificate) = certified else { return Ok(None) };
         match parallel::within_pool(|| unit.iterate(&subspace, &certificate, stopping, may_step)) {
-            Ok((mean, convergence)) => Ok(Some((self.restore_mean(mean), convergence))),
+            Ok((mean, convergence)) => {
+                // Only the factor can win back digits that h has lost.
+                let lost = self.lost_deviations(&mean, || certificate.rounding_error());
+                Ok((lost <= Stopping::MEAN_ERROR).then(|| (self.restore_mean(mean), convergence)))
+            }
             Err(Failure::Invalid(error)) => Err(error),
             Err(Failure::NotConverged { .. }) => Ok(None),
         }

@@ -39,6 +39,11 @@ impl NodeMoments {
         &self.mean
     }
 
+    /// The means, for [`crate::Posterior::refine`].
+    pub fn mean_mut(&mut self) -> &mut [f64] {
+        &mut self.mean
+    }
+
     /// The variance of each variable.
     pub fn variance(&self) -> Vec<f64> {
         model::diagonal_of(&self.nodes, &self.covariances)

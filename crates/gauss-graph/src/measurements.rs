@@ -1,9 +1,10 @@
 //! Noisy linear measurements.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use gauss_core::faer::{Mat, MatRef};
-use gauss_core::{Cholesky, Error, LN_TWO_PI, vector};
+use gauss_core::faer::{Accum, Mat, MatRef};
+use gauss_core::{Cholesky, Error, LN_TWO_PI, dense, vector};
 use sprs::CsMatView;
 
 use crate::constraints::equations;
@@ -14,7 +15,7 @@ use crate::{Model, Solver, ensure_memory, sparse};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measurements {
     /// The rows of R^-½H, with R^-½z as their values.
-    pub(crate) rows: Vec<Equation>,
+    pub(crate) rows: Arc<[Equation]>,
     pub(crate) columns: usize,
     noise_log_det: f64,
 }
@@ -38,7 +39,7 @@ impl Measurements {
             *row = Equation::new(std::mem::take(&mut row.terms), row.value / variance.sqrt());
             noise_log_det += variance.ln();
         }
-        Ok(Self { rows, columns: design.cols(), noise_log_det })
+        Ok(Self { rows: rows.into(), columns: design.cols(), noise_log_det })
     }
 
     /// Measurements in consecutive groups, each with a noise covariance. A group of b rows on m
@@ -58,7 +59,7 @@ impl Measurements {
             first += covariance.nrows();
             noise_log_det += noise.log_det();
         }
-        Ok(Self { rows, columns: design.cols(), noise_log_det })
+        Ok(Self { rows: rows.into(), columns: design.cols(), noise_log_det })
     }
 
     /// The number of rows of H.
@@ -80,7 +81,10 @@ impl Measurements {
         let free = |posterior: &crate::Posterior| {
             (posterior.model.variable_count(), posterior.constraints.len())
         };
-        if free(before) != free(after) || before.is_measured || !after.is_measured {
+        if free(before) != free(after)
+            || before.measurements.is_some()
+            || after.measurements.is_none()
+        {
             return Err(Error::Invalid(
                 "the prior must have the posterior's observations and constraints, and no measurements".into(),
             ));
@@ -122,16 +126,6 @@ fn whiten(rows: &mut [Equation], lower: MatRef<f64>) {
     }
 }
 
-/// The number of terms past which a row is cheaper to keep beside a model of `variables`, for two
-/// solves, than inside it as a dense block.
-pub(crate) fn longest_inside(rows: &[Equation], variables: usize) -> usize {
-    let short = (4 * variables).isqrt().max(64);
-    let long = rows.iter().map(|row| row.terms.len()).filter(|&length| length > short);
-    let (count, longest) = long.fold((0, 0), |(count, most), length| (count + 1, length.max(most)));
-    // Many long rows, as in a regression, cost more beside the model than their one block does.
-    if 8 * count < longest { short } else { usize::MAX }
-}
-
 impl Model {
     /// N⁻¹(h + Hᵀz, J + HᵀH) for rows with unit noise, in O(entries of J + Σ terms²).
     pub(crate) fn measured<'a>(
@@ -145,9 +139,10 @@ impl Model {
         let (mut potential, mut starts) = (self.potential.clone(), vec![0]);
         let (mut columns, mut values) = (Vec::new(), Vec::new());
         for row in &rows {
-            for &(variable, coefficient) in &row.terms {
-                potential[variable] += coefficient * row.value;
-            }
+            row.terms.iter().for_each(|&(variable, a)| potential[variable] += a * row.value);
+        }
+        let (gram, rows) = gram_of_full_rows(rows, n);
+        for row in &rows {
             let mut terms = row.terms.clone();
             terms.sort_by_key(|term| term.0);
             columns.extend(terms.iter().map(|term| term.0));
@@ -160,6 +155,11 @@ impl Model {
         let precision = sparse::compress(n, |variable, entries| {
             let mut add = |column, value| sum.add(entries, column, value);
             self.visit_row(variable, &mut add);
+            for (column, &value) in
+                gram.iter().flat_map(|gram| gram.col(variable).iter()).enumerate()
+            {
+                add(column, value);
+            }
             for (row, own) in sparse::nonzeros(&by_variable.view(), variable) {
                 rows[row].terms.iter().for_each(|&(column, other)| add(column, own * other));
             }
@@ -169,4 +169,25 @@ impl Model {
             .with_names(self.names.clone())?
             .with_hidden(self.hidden)
     }
+}
+
+/// HᵀH of the rows that mention a large share of the `variables`, if there are enough of them to
+/// repay a dense product, and the other rows.
+fn gram_of_full_rows(rows: Vec<&Equation>, variables: usize) -> (Option<Mat<f64>>, Vec<&Equation>) {
+    const STRIP: usize = 512;
+    let is_full = |row: &&Equation| 4 * row.terms.len() >= variables.max(64);
+    if rows.iter().copied().filter(is_full).count() < 32 {
+        return (None, rows);
+    }
+    let (full, others): (Vec<_>, _) = rows.into_iter().partition(is_full);
+    let mut gram = Mat::zeros(variables, variables);
+    for rows in full.chunks(STRIP) {
+        let mut strip = Mat::zeros(variables, rows.len());
+        for (index, row) in rows.iter().enumerate() {
+            row.terms.iter().for_each(|&(variable, a)| strip[(variable, index)] = a);
+        }
+        dense::multiply_lower(gram.as_mut(), Accum::Add, 1.0, strip.as_ref(), strip.transpose());
+    }
+    dense::mirror_lower(gram.as_mut());
+    (Some(gram), others)
 }

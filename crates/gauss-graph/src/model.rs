@@ -19,6 +19,8 @@ pub struct Model {
     pub(crate) names: Names,
     pub(crate) nodes: Offsets,
     pub(crate) potential: Vec<f64>,
+    /// J⁻¹h, where that is known. Far from zero, h = Jμ holds fewer of its digits.
+    pub(crate) mean: Option<Vec<f64>>,
     /// The row-major blocks Jᵢᵢ, by node.
     pub(crate) diagonal: Vec<f64>,
     pub(crate) diagonal_offsets: Offsets,
@@ -93,8 +95,15 @@ impl Model {
     /// Replaces h.
     pub fn with_potential(mut self, potential: Vec<f64>) -> Result<Self, Error> {
         self.check_vector("the potential vector", &potential)?;
-        self.potential = potential;
+        (self.potential, self.mean) = (potential, None);
         Ok(self)
+    }
+
+    /// Replaces h with Jμ, and keeps μ itself, so that a mean far from zero loses no digits.
+    pub fn with_mean(self, mean: Vec<f64>) -> Result<Self, Error> {
+        self.check_vector("the mean", &mean)?;
+        let potential = self.multiply(&mean)?;
+        Ok(Self { mean: Some(mean), ..self.with_potential(potential)? })
     }
 
     /// Fails unless `vector` holds one finite number per variable.

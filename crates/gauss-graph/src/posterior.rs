@@ -1,13 +1,14 @@
 //! A model given evidence, and the way back to its original variables.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use gauss_core::faer::Mat;
 use gauss_core::{Cholesky, Error};
 
 use crate::equation::Equation;
 use crate::reduction::Reduction;
-use crate::{Marginals, Model, NodeMoments, Offsets, sparse};
+use crate::{Factor, Marginals, Model, NodeMoments, Offsets, sparse};
 
 /// A model given some [`crate::Evidence`].
 ///
@@ -21,8 +22,8 @@ pub struct Posterior<'a> {
     pub(crate) observed: Vec<Option<f64>>,
     /// The constraints on the variables of `model`, in reduced echelon form.
     pub(crate) constraints: Vec<Equation>,
-    /// Whether there were any measurements, long or short.
-    pub(crate) is_measured: bool,
+    /// All measurements, long or short, on the prior's variables.
+    pub(crate) measurements: Option<Arc<[Equation]>>,
     /// The measurements that would make `model` dense, each with unit noise.
     pub(crate) long_measurements: Vec<Equation>,
     /// What is factored in place of `model`, where many constraints are linked.
@@ -79,11 +80,13 @@ impl Posterior<'_> {
 
     /// The exact marginals, at the cost of [`Model::marginals`] and that of [`crate::Solver`].
     pub fn marginals(&self) -> Result<Marginals, Error> {
-        if self.is_sparse() {
-            self.restore_marginals(self.model.marginals()?)
-        } else {
-            self.solver()?.marginals()
+        if !self.is_sparse() {
+            return self.solver()?.marginals();
         }
+        let factor = Factor::with_positive_pivots(&self.model)?;
+        let mut marginals = factor.marginals()?;
+        self.refine(&mut marginals.nodes.mean, || marginals.rounding_error, |b| factor.solve(&b))?;
+        self.restore_marginals(marginals)
     }
 
     /// The value of one of the prior's variables, if that is known.
@@ -114,8 +117,14 @@ impl Posterior<'_> {
     }
 
     /// Turns the means of [`Posterior::model`] into those of the visible variables.
-    pub fn restore_mean(&self, mut mean: Vec<f64>) -> Vec<f64> {
-        mean.truncate(self.model.visible_count());
+    pub fn restore_mean(&self, mean: Vec<f64>) -> Vec<f64> {
+        let mut mean = self.with_observed(mean);
+        mean.truncate(self.prior.visible_count());
+        mean
+    }
+
+    /// Puts the observed values among those of the free variables.
+    pub(crate) fn with_observed(&self, mean: Vec<f64>) -> Vec<f64> {
         if self.observed.is_empty() {
             return mean;
         }

@@ -3,12 +3,14 @@
 //! Beside the factor, k linked constraints on n variables cost O(nk²). Writing each one's basic
 //! variable in terms of its others, x = x₀ + Zy, costs only a dense block of the row's length.
 
+use std::collections::BTreeMap;
+
 use gauss_core::Error;
 use gauss_core::vector::add_scaled;
 
 use crate::equation::Equation;
 use crate::sparse::{self, RowSum};
-use crate::{Model, Offsets, ensure_memory};
+use crate::{Model, Offsets, ensure_memory, placement};
 
 /// So many linked constraints are still cheap beside the factor.
 const FEW: usize = 48;
@@ -46,12 +48,17 @@ impl Reduction {
         }
         let (n, mut linked) =
             (model.variable_count(), model.linked_by(constraints.iter().chain(others), 0));
-        let (mut variables, mut counts) = (vec![0; n], vec![0; n]);
+        let (mut variables, mut groups) = (vec![0; n], BTreeMap::<_, Vec<_>>::new());
         (0..n).for_each(|variable| variables[linked.find(variable)] += 1);
-        constraints.iter().for_each(|row| counts[linked.find(row.terms[0].0)] += 1);
+        for row in constraints {
+            groups.entry(linked.find(row.terms[0].0)).or_default().push(row);
+        }
+        groups.retain(|_, rows| rows.len() > FEW);
+        let longest = BTreeMap::from_iter(groups.into_iter().map(|(group, rows)| {
+            (group, placement::longest_inside(rows.into_iter(), variables[group]))
+        }));
         let (rows, kept): (Vec<_>, _) = constraints.iter().cloned().partition(|row| {
-            let group = linked.find(row.terms[0].0);
-            counts[group] > FEW && row.terms.len().pow(2) <= 4 * variables[group]
+            longest.get(&linked.find(row.terms[0].0)).is_some_and(|&most| row.terms.len() <= most)
         });
         if rows.is_empty() {
             return Ok(None);

@@ -102,6 +102,7 @@ impl Model {
             names,
             nodes,
             potential,
+            mean: None,
             diagonal,
             diagonal_offsets,
             couplings,
@@ -125,7 +126,9 @@ impl Model {
 
     /// The same model cut into other `nodes`.
     pub fn regroup(&self, nodes: Offsets) -> Result<Self, Error> {
-        Self::from_sparse_blocks(self.to_sparse().view(), self.potential.clone(), nodes)?
+        let model =
+            Self::from_sparse_blocks(self.to_sparse().view(), self.potential.clone(), nodes)?;
+        Self { mean: self.mean.clone(), ..model }
             .with_names(self.names.clone())?
             .with_hidden(self.hidden)
     }

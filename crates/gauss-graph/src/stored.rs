@@ -54,7 +54,7 @@ impl StoredModel {
             .map_err(|error| names.label(error))?
             .with_names(names)?;
         match (&self.mean, &self.potential) {
-            (Some(mean), None) => Ok(SparseGaussian::with_mean(model, mean.clone())?.model),
+            (Some(mean), None) => model.with_mean(mean.clone()),
             (None, Some(potential)) => model.with_potential(potential.clone()),
             _ => Err(Error::Invalid("a model needs exactly one of a mean and a potential".into())),
         }
@@ -62,11 +62,7 @@ impl StoredModel {
 
     /// Checks the data and builds the density.
     pub fn to_gaussian(&self) -> Result<SparseGaussian, Error> {
-        let model = self.to_model()?;
-        match &self.mean {
-            Some(mean) => Ok(SparseGaussian { model, mean: mean.clone() }),
-            None => SparseGaussian::from_model(model),
-        }
+        SparseGaussian::from_model(self.to_model()?)
     }
 }
 
@@ -84,8 +80,8 @@ impl From<&Model> for StoredModel {
         Self {
             names: model.names.iter().map(Into::into).collect(),
             node_sizes: (!is_scalar).then(|| model.nodes.lengths().collect()),
-            mean: None,
-            potential: Some(model.potential.clone()),
+            mean: model.mean.clone(),
+            potential: model.mean.is_none().then(|| model.potential.clone()),
             precision: lower.map(|(&value, (row, column))| (row, column, value)).collect(),
         }
     }

@@ -70,44 +70,38 @@ impl Density {
 
     /// The log-density of each row's observed cells, with every constant. NaN is a missing cell.
     pub fn log_densities(&self, rows: MatRef<f64>) -> Result<Vec<f64>, Error> {
-        match &self.form {
-            Form::Dense(gaussian) if dense::is_finite(rows) => gaussian.log_densities(rows),
-            Form::Dense(gaussian) => self.inverted(gaussian)?.log_densities(rows),
-            Form::LowRank(gaussian) => {
-                gaussian.log_densities(rows).map_err(|error| self.names.label(error))
-            }
-            Form::Sparse(gaussian) => gaussian.log_densities(rows),
-        }
+        let densities = match &self.form {
+            Form::Dense(gaussian) => gaussian.log_densities(rows),
+            Form::LowRank(gaussian) => gaussian.log_densities(rows),
+            Form::Sparse(gaussian) => return gaussian.log_densities(rows),
+        };
+        densities.map_err(|error| self.names.label(error))
     }
 
     /// The distribution of each NaN cell given the rest of its row.
     pub fn predict(&self, rows: MatRef<f64>) -> Result<Prediction, Error> {
-        match &self.form {
-            Form::Dense(gaussian) => self.inverted(gaussian)?.predict(rows),
-            Form::LowRank(gaussian) => {
-                gaussian.predict(rows).map_err(|error| self.names.label(error))
-            }
-            Form::Sparse(gaussian) => gaussian.predict(rows),
-        }
+        let prediction = match &self.form {
+            Form::Dense(gaussian) => gaussian.predict(rows),
+            Form::LowRank(gaussian) => gaussian.predict(rows),
+            Form::Sparse(gaussian) => return gaussian.predict(rows),
+        };
+        prediction.map_err(|error| self.names.label(error))
     }
 
     /// The same density as a graph. The factors of a low-rank form are one hidden node, after the
     /// variables and joined to each, so the graph is a tree with O(dk) entries.
     pub fn to_graph(&self) -> Result<Model, Error> {
         match &self.form {
-            Form::Dense(gaussian) => Ok(self.inverted(gaussian)?.model().clone()),
+            Form::Dense(gaussian) => {
+                let whole = (&Vec::from_iter(0..gaussian.dimension())[..], gaussian.covariance());
+                Ok(from_blocks(&self.names, gaussian.mean(), [whole])?.model().clone())
+            }
             Form::LowRank(gaussian) => {
                 let k = gaussian.loadings().ncols();
                 star(&self.names, gaussian, gaussian.loadings(), Mat::identity(k, k))
             }
             Form::Sparse(gaussian) => Ok(gaussian.model().clone()),
         }
-    }
-
-    /// Missing cells are cheap to condition on in information form.
-    fn inverted(&self, gaussian: &Gaussian) -> Result<SparseGaussian, Error> {
-        let everything = Vec::from_iter(0..gaussian.dimension());
-        from_blocks(&self.names, gaussian.mean(), [(everything.as_slice(), gaussian.covariance())])
     }
 }
 
@@ -151,17 +145,16 @@ pub(crate) fn star(
         ),
     };
 
-    let mut potential =
-        Vec::from_iter(gaussian.mean().iter().zip(noise).map(|(mean, noise)| mean / noise));
-    potential.extend(dense::apply(loadings.transpose(), &potential).into_iter().map(|pull| -pull));
+    let mean = [gaussian.mean(), &vec![0.0; k]].concat();
     let nodes = Offsets::from_lengths(std::iter::repeat_n(1, d).chain((k > 0).then_some(k)));
     let mut prefix = String::from("factor ");
     while names.iter().any(|name| name.to_lowercase().starts_with(&prefix)) {
         prefix.insert(0, '_');
     }
     let all = names.iter().map(Into::into).chain((1..=k).map(|j| format!("{prefix}{j}")));
-    Model::from_sparse_blocks(compress((0..d + k).map(row)).view(), potential, nodes)?
+    Model::from_sparse_blocks(compress((0..d + k).map(row)).view(), vec![0.0; d + k], nodes)?
         .with_names(Names::new(all)?)?
+        .with_mean(mean)?
         .with_hidden(k)
 }
 

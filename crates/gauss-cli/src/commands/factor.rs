@@ -39,7 +39,7 @@ pub(crate) struct Factor {
     #[arg(long)]
     isotropic: bool,
     /// The number of starts [default: up to 101, where that is useful and cheap]
-    #[arg(long, value_name = "N", conflicts_with = "isotropic")]
+    #[arg(long, value_name = "N", conflicts_with = "isotropic", value_parser = failure::count::<NonZeroUsize>)]
     starts: Option<NonZeroUsize>,
     /// The bound on the scaled projected gradient [default: 1e-6]
     #[arg(long, value_name = "X", value_parser = failure::positive)]

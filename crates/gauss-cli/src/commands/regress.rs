@@ -40,6 +40,12 @@ pub(crate) struct Regress {
     /// The residuals' covariance: isotropic, diagonal, full, shrunk, graph, factor:K, or factor to choose K
     #[arg(long, default_value = "diagonal", value_parser = noise)]
     noise: Noise,
+    /// For graph or factor noise: the tolerance of that fit [default: as in learn or factor]
+    #[arg(long, value_name = "X", value_parser = failure::positive)]
+    tolerance: Option<f64>,
+    /// For graph or factor noise: its most steps [default: as in learn or factor]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
     /// Penalise the coefficients in the data's units, without standardising the inputs
     #[arg(long)]
     raw_scale: bool,
@@ -100,11 +106,16 @@ impl Regress {
             groups,
             raw_scale: self.raw_scale,
             noise: self.noise,
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
             progress: progress::bar(),
         };
         let fit = ridge.fit(&inputs, &outputs).map_err(|failure| match has_gaps {
             true => anyhow::anyhow!("{failure}; --missing drop leaves out the incomplete rows"),
-            false => failure::of_iteration(failure, "try a simpler --noise"),
+            false => failure::of_iteration(
+                failure,
+                "try a simpler --noise, or raise --tolerance or --max-iterations",
+            ),
         })?;
         let rows = x.rows();
         drop((ridge, x, y));

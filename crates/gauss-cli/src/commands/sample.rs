@@ -23,7 +23,7 @@ pub(crate) struct Sample {
     #[command(flatten)]
     input: PosteriorInput,
     /// How many rows to draw
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::failure::count::<NonZeroU32>)]
     count: NonZeroU32,
 }
 

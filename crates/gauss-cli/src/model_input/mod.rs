@@ -25,7 +25,7 @@ pub(crate) struct ModelInput {
     #[arg(long, value_name = "FILE")]
     potential: Option<PathBuf>,
     /// Make each D consecutive variables one node
-    #[arg(long, value_name = "D")]
+    #[arg(long, value_name = "D", value_parser = failure::count::<NonZeroUsize>)]
     block: Option<NonZeroUsize>,
     /// Condition on a value; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = observation)]

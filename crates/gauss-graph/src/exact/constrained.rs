@@ -14,7 +14,7 @@ use super::{EdgeCovariances, Factor, Pattern};
 use crate::echelon::Echelon;
 use crate::equation::Equation;
 use crate::reduction::{Reduction, Substitution};
-use crate::{Marginals, Model, NodeMoments, Posterior, constraints, ensure_memory};
+use crate::{Marginals, NodeMoments, Posterior, constraints, ensure_memory};
 
 /// What is tried in turn. A weak pivot that is left without a pin loses its own size in digits, so
 /// the lower floors are for stiff models, which have too many to pin. The last is for indefinite
@@ -39,8 +39,8 @@ enum Refusal {
 /// The exact distribution of a posterior's free variables.
 #[derive(Debug)]
 pub(crate) struct Constrained<'a> {
-    model: &'a Model,
-    /// From the variables of `factor` to those of `model`.
+    posterior: &'a Posterior<'a>,
+    /// From the variables of `factor` to those of the posterior's model.
     substitution: Cow<'a, Substitution>,
     factor: Factor<'a>,
     /// On the variables of `factor`, in reduced echelon form.
@@ -66,7 +66,7 @@ impl<'a> Constrained<'a> {
         };
         let (correction, log_volume, rounding_error) = Default::default();
         let mut this = Self {
-            model,
+            posterior,
             substitution,
             factor,
             rows,
@@ -97,7 +97,7 @@ impl<'a> Constrained<'a> {
 
     /// Factors, and applies the rule of [`definiteness`] on the subspace of the constraints.
     fn checked(mut self, pins: &[(usize, f64)]) -> Result<Self, Error> {
-        let (model, mut slack) = (self.model, self.model.slack());
+        let (model, mut slack) = (self.posterior.model(), self.posterior.model().slack());
         self.substitution.share_slack(&mut slack);
         pins.iter()
             .for_each(|&(variable, weight)| slack[variable] += definiteness::slack(weight, 0));
@@ -165,7 +165,12 @@ impl<'a> Constrained<'a> {
     pub(crate) fn mean(&self) -> Result<Vec<f64>, Error> {
         let mut mean = self.factor.model.potential.clone();
         self.solve_reduced(Vec::from_iter(mean.chunks_exact_mut(1)), 1.0);
-        self.model.check_vector("the mean", &mean).map(|()| mean)
+        self.posterior.model().check_vector("the mean", &mean)?;
+        let solve = |mut b: Vec<f64>| {
+            self.solve(&mut b);
+            Ok(b)
+        };
+        self.posterior.refine(&mut mean, || self.rounding_error, solve).map(|()| mean)
     }
 
     fn solve(&self, b: &mut [f64]) {
@@ -211,7 +216,7 @@ impl<'a> Constrained<'a> {
     }
 
     pub(crate) fn marginals(&self) -> Result<Marginals, Error> {
-        let model = self.model;
+        let model = self.posterior.model();
         let pairs = (0..model.nodes.count()).flat_map(|node| {
             model.nodes.range(node).flat_map(move |a| model.nodes.range(node).map(move |b| (a, b)))
         });

@@ -50,7 +50,7 @@ impl<'a> Factor<'a> {
     }
 
     /// As [`Factor::new`], but rounding may have hidden that J is singular.
-    pub(super) fn with_positive_pivots(model: &'a Model) -> Result<Self, Error> {
+    pub(crate) fn with_positive_pivots(model: &'a Model) -> Result<Self, Error> {
         Self::unfactored(model, None)?.factored()
     }
 

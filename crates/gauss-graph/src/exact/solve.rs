@@ -17,7 +17,7 @@ use crate::ensure_memory;
 impl Factor<'_> {
     /// The mean J⁻¹h, which is also the most probable assignment.
     pub fn mean(&self) -> Result<Vec<f64>, Error> {
-        self.solve(self.model.potential())
+        self.model.mean.clone().map_or_else(|| self.solve(self.model.potential()), Ok)
     }
 
     /// The mean J⁻¹h for another potential vector, in time linear in the factor's size.

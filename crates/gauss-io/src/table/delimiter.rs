@@ -5,7 +5,8 @@ use super::cells::{has_decimal_comma, value};
 const LINES: usize = 32;
 
 /// The first of tab, semicolon, comma, bar and space that most of the opening lines hold outside
-/// quotes. One that the header lacks gives way to one that cuts every line alike from there on.
+/// quotes. One that the header lacks gives way to one that cuts every line alike from there on,
+/// unless that would leave fewer numbers.
 pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
     let lines: Vec<&[u8]> = start
         .split(|byte| matches!(byte, b'\n' | b'\r'))
@@ -34,8 +35,14 @@ pub(super) fn detect(start: &[u8], is_one_column: bool) -> u8 {
     };
     let mut common = b"\t;,| ".iter().copied().filter(is_common);
     let first = common.next().unwrap_or(b',');
+    let numbers = |mark: u8| {
+        let cells =
+            lines.iter().rev().take(1).flat_map(|line| line.split(move |&byte| byte == mark));
+        cells.filter(|cell| value(cell.trim_ascii(), true).is_some_and(f64::is_finite)).count()
+    };
     let mark = match lines.iter().position(|line| holds(line, first)) {
-        Some(start @ 1..) => common.find(|&mark| cuts_alike(&lines[start - 1..], mark)),
+        Some(start @ 1..) => common
+            .find(|&mark| cuts_alike(&lines[start - 1..], mark) && numbers(mark) >= numbers(first)),
         _ => None,
     };
     match mark.unwrap_or(first) {

@@ -175,3 +175,9 @@ fn totals_are_noticed_across_batches_and_told_from_categories() {
     assert!(reader.next_block().unwrap_err().message.contains("the sum of the others"));
     assert_eq!(read("rating,a\nAverage,1\nGood,5\nPoor,2\nAverage,3\n").unwrap().rows(), 4);
 }
+
+#[test]
+fn a_title_with_as_many_commas_as_the_decimals_is_still_a_title() {
+    let table = read("Survey, wave 1, 2020\n1,5;2,25;3\n2,5;1,5;7\n").unwrap();
+    assert_eq!(table.values, [1.5, 2.25, 3.0, 2.5, 1.5, 7.0]);
+}

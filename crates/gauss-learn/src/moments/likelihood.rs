@@ -13,7 +13,9 @@ const TOLERANCE: f64 = 1e-10;
 const MAX_ROUNDS: usize = 400;
 /// A variable with less than this share of its variance unexplained shows that the likelihood is
 /// rising without bound toward a singular matrix.
-const COLLAPSED: f64 = 1e-8;
+const COLLAPSED: f64 = 1e-11;
+/// The bound on the last change in log det Σ. A collapse takes tiny steps, but keeps changing that.
+const SETTLED: f64 = 1e-6;
 
 pub(super) fn estimate(table: &Standardized) -> Result<Moments, Error> {
     let (n, p) = table.cells().shape();
@@ -29,9 +31,13 @@ pub(super) fn estimate(table: &Standardized) -> Result<Moments, Error> {
         (0..p + p * p).map(|at| f64::from(at >= p && (at - p) % (p + 1) == 0)).collect();
     for _ in 0..MAX_ROUNDS {
         let step = |from: &[f64]| problem.step(from).ok_or_else(|| fail("is singular"));
-        let (first, likelihood) = step(&current)?;
-        let (second, _) = step(&first)?;
-        if first.iter().zip(&second).all(|(a, b)| (a - b).abs() <= TOLERANCE) {
+        let first = step(&current)?;
+        let second = step(&first.next)?;
+        let rounding = 16.0 * f64::EPSILON * second.inflation;
+        let is_small = |(a, b): (&f64, &f64)| (a - b).abs() <= TOLERANCE + rounding;
+        let has_settled = (first.log_det - second.log_det).abs() <= SETTLED + rounding;
+        let (likelihood, first, second) = (first.likelihood, first.next, second.next);
+        if has_settled && first.iter().zip(&second).all(is_small) {
             let mean = (0..p).map(|j| table.mean[j] + table.deviation[j] * second[j]).collect();
             let entry = |i: usize, j: usize| {
                 second[p + j * p + i] * (table.deviation[i] * table.deviation[j])
@@ -39,7 +45,8 @@ pub(super) fn estimate(table: &Standardized) -> Result<Moments, Error> {
             return Moments::from_parts(mean, Mat::from_fn(p, p, entry), Some(n));
         }
         let leap = problem.step(&extrapolate(&current, &first, &second));
-        current = leap.filter(|leap| leap.1 >= likelihood).map_or(second, |leap| leap.0);
+        current =
+            leap.filter(|leap| leap.likelihood >= likelihood).map_or(second, |leap| leap.next);
     }
     Err(fail("was not reached: too many cells are missing to determine it"))
 }
@@ -50,6 +57,16 @@ fn extrapolate(start: &[f64], first: &[f64], second: &[f64]) -> Vec<f64> {
     let bend: Vec<f64> = (0..step.len()).map(|i| second[i] - first[i] - step[i]).collect();
     let length = (vector::norm(&step) / vector::norm(&bend)).max(1.0);
     (0..step.len()).map(|i| start[i] + 2.0 * length * step[i] + length * length * bend[i]).collect()
+}
+
+/// One step of EM, and what it found of the parameters that it began from.
+struct Step {
+    next: Vec<f64>,
+    /// Twice the log-likelihood, up to a constant.
+    likelihood: f64,
+    log_det: f64,
+    /// The largest ratio of a variance to its part that the other variables do not explain.
+    inflation: f64,
 }
 
 struct Problem {
@@ -81,14 +98,14 @@ impl Problem {
         }
     }
 
-    /// The next parameters and twice the log-likelihood of these, up to a constant, unless their
-    /// covariance is singular.
-    fn step(&self, parameters: &[f64]) -> Option<(Vec<f64>, f64)> {
+    /// There is none from a singular covariance.
+    fn step(&self, parameters: &[f64]) -> Option<Step> {
         let (p, rows) = self.samples.shape();
         let (mean, covariance) = parameters.split_at(p);
         let factor = Cholesky::from_lower(Mat::from_fn(p, p, |i, j| covariance[j * p + i])).ok()?;
         let precision = factor.inverse();
-        if !(0..p).all(|j| precision[(j, j)] * covariance[j * p + j] * COLLAPSED < 1.0) {
+        let inflations = (0..p).map(|j| precision[(j, j)] * covariance[j * p + j]);
+        if !inflations.clone().all(|inflation| inflation * COLLAPSED < 1.0) {
             return None;
         }
 
@@ -138,7 +155,8 @@ impl Problem {
             distance += scatter[(i, j)] * precision[(i, j)];
             next.push((scatter[(i, j)] + spread[(i, j)]) / n - shift[i] * shift[j]);
         }
-        Some((next, -(n * factor.log_det() + log_dets + distance)))
+        let (log_det, inflation) = (factor.log_det(), inflations.fold(1.0, f64::max));
+        Some(Step { next, likelihood: -(n * log_det + log_dets + distance), log_det, inflation })
     }
 }
 

@@ -48,6 +48,10 @@ pub struct Ridge {
     /// By default [`Noise::Diagonal`]. It is fitted to the held-out residuals, since those in the
     /// sample are far too small on wide data, but under least squares to those in the sample.
     pub noise: Noise,
+    /// Where the noise is fitted by iteration: the tolerance of that fit, if not its own default.
+    pub tolerance: Option<f64>,
+    /// Likewise, its most steps.
+    pub max_iterations: Option<usize>,
     /// Told of the steps of fitting the noise.
     pub progress: Progress,
 }
@@ -244,19 +248,14 @@ impl Ridge {
         let model = &mut fit.model;
         let mut fitted = model.variance.clone();
         if fit.exact_outputs.is_empty() {
-            let (noise, at_floor) = match self.noise.fit(
-                residuals,
-                groups,
-                &model.variance,
-                &model.outputs,
-                &self.progress,
-            ) {
-                Ok(noise) => noise,
-                Err(Failure::Invalid(error)) => {
-                    return Err(within("noise", &model.outputs, error).into());
-                }
-                Err(failure) => return Err(failure.map(|()| fit)),
-            };
+            let (noise, at_floor) =
+                match self.fit_noise(residuals, groups, &model.variance, &model.outputs) {
+                    Ok(noise) => noise,
+                    Err(Failure::Invalid(error)) => {
+                        return Err(within("noise", &model.outputs, error).into());
+                    }
+                    Err(failure) => return Err(failure.map(|()| fit)),
+                };
             fitted = noise.variance()?;
             (model.noise, fit.at_floor) = (Some(noise), at_floor);
         }

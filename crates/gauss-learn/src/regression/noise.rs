@@ -1,10 +1,10 @@
 //! Models of a regression's residuals.
 
 use gauss_core::faer::{Mat, MatRef};
-use gauss_core::{Error, Failure, LowRankGaussian, Names, Progress};
+use gauss_core::{Error, Failure, LowRankGaussian, Names};
 
 use crate::covariance::shrinkage;
-use crate::{Density, FactorAnalysis, Form, GraphicalLasso, Moments, Rotation};
+use crate::{Density, FactorAnalysis, Form, GraphicalLasso, Moments, Ridge, Rotation};
 
 /// The form of the residuals' covariance Σ. Their mean is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,15 +25,14 @@ pub enum Noise {
     Factors(Option<usize>),
 }
 
-impl Noise {
+impl Ridge {
     /// `variance` holds the mean square of each column. It also returns any outputs at the floor.
-    pub(super) fn fit(
-        self,
+    pub(super) fn fit_noise(
+        &self,
         residuals: MatRef<f64>,
         groups: &[&[usize]],
         variance: &[f64],
         names: &Names,
-        progress: &Progress,
     ) -> Result<(Density, Vec<usize>), Failure<()>> {
         let count = variance.len();
         let moments = || {
@@ -48,14 +47,14 @@ impl Noise {
                 Form::LowRank(gaussian.map_err(|error| names.label(error))?),
             )
         };
-        let progress = progress.clone();
+        let progress = self.progress.clone();
         let mut at_floor = Vec::new();
-        let density = match self {
-            Self::Isotropic => {
+        let density = match self.noise {
+            Noise::Isotropic => {
                 independent(vec![variance.iter().sum::<f64>() / count as f64; count])?
             }
-            Self::Diagonal => independent(variance.to_vec())?,
-            Self::Full => {
+            Noise::Diagonal => independent(variance.to_vec())?,
+            Noise::Full => {
                 shrinkage::scaled_sample(&moments()?, 1.0).into_density().map_err(|error| {
                     Error::Invalid(format!(
                         "{error}; an output repeats others, or the residuals have fewer degrees of \
@@ -63,19 +62,28 @@ impl Noise {
                     ))
                 })?
             }
-            Self::Shrunk => {
+            Noise::Shrunk => {
                 shrinkage::ledoit_wolf_by_groups(&moments()?, residuals, groups).into_density()?
             }
-            Self::Graph => {
-                let lasso = GraphicalLasso { progress, ..GraphicalLasso::default() };
+            Noise::Graph => {
+                let defaults = GraphicalLasso::default();
+                let lasso = GraphicalLasso {
+                    tolerance: self.tolerance.unwrap_or(defaults.tolerance),
+                    max_iterations: self.max_iterations.unwrap_or(defaults.max_iterations),
+                    progress,
+                    ..defaults
+                };
                 lasso.fit(&moments()?).map_err(|failure| failure.map(drop))?.gaussian.into()
             }
-            Self::Factors(factors) => {
+            Noise::Factors(factors) => {
+                let defaults = FactorAnalysis::default();
                 let analysis = FactorAnalysis {
                     factors,
                     rotation: Rotation::None,
+                    tolerance: self.tolerance.unwrap_or(defaults.tolerance),
+                    max_iterations: self.max_iterations.unwrap_or(defaults.max_iterations),
                     progress,
-                    ..FactorAnalysis::default()
+                    ..defaults
                 };
                 let fit = analysis.fit(&moments()?).map_err(|failure| failure.map(drop))?;
                 at_floor = fit.at_floor;

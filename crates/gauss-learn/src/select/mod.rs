@@ -119,6 +119,10 @@ impl Selection {
                 | Error::Singular { .. }
                 | Error::NotPositiveDefinite { .. }),
             ) => PathEnd::NoSolution(error),
+            // A closed form takes no steps, and misses its certificate only through rounding.
+            Failure::NotConverged { convergence, .. } if convergence.iterations == 0 => {
+                PathEnd::NoSolution(Error::Invalid("its covariance is singular to rounding".into()))
+            }
             Failure::NotConverged { .. } if !self.is_still_gaining() => PathEnd::NotConverged,
             failure => return Err(failure),
         };

@@ -39,7 +39,7 @@ pub(crate) enum Hmm {
         #[command(flatten)]
         estimate: Estimate,
         /// How many rows to forecast
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = crate::failure::count::<std::num::NonZeroU32>)]
         steps: std::num::NonZeroU32,
     },
     Fit(fit::FitModel),

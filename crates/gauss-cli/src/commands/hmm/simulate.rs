@@ -24,7 +24,7 @@ pub(crate) struct Simulate {
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
     /// How many rows to draw
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::failure::count::<NonZeroU32>)]
     steps: NonZeroU32,
     /// A table of known inputs, with one row per time step
     #[arg(long, value_name = "FILE")]

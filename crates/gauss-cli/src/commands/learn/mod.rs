@@ -58,7 +58,7 @@ pub(crate) struct Learn {
     #[arg(long)]
     refit: bool,
     /// Report the share of N resamples of the rows in which each edge appears
-    #[arg(long, value_name = "N", conflicts_with = "from_covariance")]
+    #[arg(long, value_name = "N", conflicts_with = "from_covariance", value_parser = failure::count::<NonZeroUsize>)]
     bootstrap: Option<NonZeroUsize>,
     /// The bound on the scaled KKT residual of the result [default: 1e-7]
     #[arg(long, value_name = "X", value_parser = failure::positive)]
