@@ -32,6 +32,7 @@ impl fmt::Display for Convergence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let outcome = match self.outcome {
             Outcome::Converged => "converged",
+            Outcome::TooSlow if self.iterations == 0 => "did not meet its tolerance",
             Outcome::TooSlow => "was too slow, and had not converged",
             Outcome::Diverged => "diverged",
             Outcome::NotPositiveDefinite => "met a pivot that is not positive definite",

@@ -57,12 +57,13 @@ impl Reduction {
         let longest = BTreeMap::from_iter(groups.into_iter().map(|(group, rows)| {
             (group, placement::longest_inside(rows.into_iter(), variables[group]))
         }));
-        let (rows, kept): (Vec<_>, _) = constraints.iter().cloned().partition(|row| {
+        let (mut rows, kept): (Vec<_>, _) = constraints.iter().cloned().partition(|row| {
             longest.get(&linked.find(row.terms[0].0)).is_some_and(|&most| row.terms.len() <= most)
         });
         if rows.is_empty() {
             return Ok(None);
         }
+        rows.iter_mut().for_each(|row| row.terms[1..].sort_unstable_by_key(|term| term.0));
         let mut row_of = vec![None; n];
         rows.iter().zip(0..).for_each(|(row, index)| row_of[row.terms[0].0] = Some(index));
         let substitution = Substitution { rows, row_of };
@@ -75,7 +76,7 @@ impl Substitution {
         Some(&self.rows[(*self.row_of.get(variable)?)? as usize])
     }
 
-    /// The entries of one row of Z.
+    /// The entries of one row of Z, in increasing order.
     pub(crate) fn expand(&self, variable: usize) -> impl Iterator<Item = (usize, f64)> {
         let row = self.row(variable);
         let others = row.into_iter().flat_map(|row| &row.terms[1..]).map(|&(j, a)| (j, -a));

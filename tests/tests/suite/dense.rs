@@ -36,6 +36,30 @@ proptest! {
     }
 
     #[test]
+    fn rows_with_few_gaps_or_many_are_scored_and_completed(seed: u64) {
+        let mut random = Random::new(seed);
+        let normal = random.gaussian(6);
+        let mut rows = random.draws(&normal, 14);
+        // From no gap to all six, twice over, so that rows share their patterns.
+        for (index, row) in rows.iter_mut().enumerate() {
+            [4, 0, 3, 5, 1, 2][..index % 7].iter().for_each(|&j| row[j] = f64::NAN);
+        }
+        let (gaussian, table) = (both_forms(&normal).0, mat(&rows));
+        let (densities, prediction) =
+            (gaussian.log_densities(table.as_ref())?, gaussian.predict(table.as_ref())?);
+        for (index, row) in rows.iter().enumerate() {
+            let (gaps, seen): (Vec<_>, Vec<_>) = (0..6).partition(|&j| row[j].is_nan());
+            let values = Vec::from_iter(seen.iter().map(|&j| row[j]));
+            prop_assert!((densities[index] - normal.marginal(&seen).log_density(&values)).abs() < 1e-9);
+            let given = normal.condition(&Vec::from_iter(seen.into_iter().zip(values)));
+            for j in gaps {
+                prop_assert!((prediction.mean[(index, j)] - given.mean[j]).abs() < 1e-9);
+                prop_assert!((prediction.variance[(index, j)] - given.covariance[j][j]).abs() < 1e-9);
+            }
+        }
+    }
+
+    #[test]
     fn affine_maps_move_the_moments(seed: u64) {
         let mut random = Random::new(seed);
         let (x, noise, a) = (random.gaussian(5), random.gaussian(3), random.matrix(3, 5));

@@ -104,6 +104,14 @@ fn a_singular_likelihood_estimate_falls_back_only_by_default() {
 }
 
 #[test]
+fn a_near_copy_of_a_column_still_has_a_likelihood_estimate() {
+    let mut random = Random::new(2);
+    let copied = |row: Vec<f64>| [&row[..], &[row[0] + 3e-5 * random.normal()]].concat();
+    let rows: Dense = with_gaps(1).into_iter().map(copied).collect();
+    assert_eq!(estimate(&rows, None).unwrap().missing(), Some(Missing::MaximumLikelihood));
+}
+
+#[test]
 fn ranks_ignore_increasing_transformations() {
     let rows = with_gaps(2);
     let correlation = |rows: &Dense| {

@@ -238,6 +238,27 @@ fn a_long_leading_gap_changes_only_the_constant_of_the_likelihood() {
     );
 }
 
+/// A trend's posterior reads the same backwards, so the far end of a gap must mirror the near one,
+/// where nothing cancels.
+#[test]
+fn a_trend_keeps_its_variances_at_the_end_of_a_long_gap() {
+    let trend = Parameters::new(
+        mat![[1.0, 1.0], [0.0, 1.0]],
+        mat![[1.0, 0.0]],
+        mat![[1.0, 0.0], [0.0, 1.0]],
+        mat![[1.0]],
+    );
+    let model = Model::new(trend).unwrap();
+    let cells = [vec![0.0; 100], vec![f64::NAN; 2000], vec![0.0; 100]].concat();
+    let series = Series::new(&cells, 1).unwrap();
+    for smoothed in [model.smooth(series).unwrap(), model.smooth_with_lag_one(series).unwrap()] {
+        let variance = |t: usize| smoothed.covariance(t)[(0, 0)];
+        let asymmetry =
+            oracle::worst((0..2200).map(|t| (variance(t) / variance(2199 - t) - 1.0).abs()));
+        assert!(asymmetry < 1e-6, "{asymmetry}");
+    }
+}
+
 /// As the sensors' noise w shrinks, so does every variance, in proportion.
 #[test]
 fn precise_sensors_keep_their_digits_or_are_refused() {

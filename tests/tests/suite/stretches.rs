@@ -3,7 +3,7 @@
 
 use gauss_core::faer::{Mat, Scale, mat};
 use gauss_core::random;
-use gauss_hmm::{Estimates, Key, Model, Parameters, Series, Start, Varying};
+use gauss_hmm::{Estimates, Key, Model, Parameters, Series, Start, StateStart, Varying};
 use gauss_tests::generate::Random;
 use gauss_tests::oracle::{self, error};
 
@@ -104,6 +104,26 @@ fn a_long_gap_beside_a_seam_changes_nothing() {
         cells[2 * gap.start..2 * gap.end].fill(f64::NAN);
         check(parameters, &cells, &[]);
     }
+}
+
+/// The second state is driven and unseen, so that only its mean shows what a stretch has missed.
+#[test]
+fn a_very_precise_state_excuses_no_error_in_another() {
+    let mut parameters = Parameters::new(
+        mat![[1.0, 0.0, 0.0], [0.0, 0.99, 0.0], [0.0, 0.0, 0.5]],
+        mat![[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]],
+        Mat::identity(3, 3),
+        mat![[1e-24, 0.0], [0.0, 1.0]],
+    );
+    parameters.set(Key::StateIntercept, mat![[1.0], [0.2], [0.0]]);
+    parameters.set(Key::InitialMean, Mat::zeros(3, 1));
+    let starts = [StateStart::Diffuse, StateStart::Stationary, StateStart::Stationary];
+    parameters.initial_covariance = Start::Each(starts.into());
+    let rows =
+        (0..MORE_STEPS).map(|t| [t as f64, if t < MORE_STEPS / 3 { f64::NAN } else { 20.0 }]);
+    let mut cells = Vec::from_iter(rows.flatten());
+    cells[1] = 20.0;
+    check(parameters, &cells, &[]);
 }
 
 #[test]

@@ -4,8 +4,9 @@
 //! standard normal variables that follow the model's own in every vector here.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use gauss_core::{Error, definiteness, random};
+use gauss_core::{Error, definiteness, parallel, random};
 
 use super::correction::Correction;
 use super::grouping::Grouping;
@@ -217,23 +218,24 @@ impl<'a> Constrained<'a> {
 
     pub(crate) fn marginals(&self) -> Result<Marginals, Error> {
         let model = self.posterior.model();
-        let pairs = (0..model.nodes.count()).flat_map(|node| {
-            model.nodes.range(node).flat_map(move |a| model.nodes.range(node).map(move |b| (a, b)))
-        });
+        let pairs = |nodes: Range<usize>| {
+            let blocks = nodes.map(|node| model.nodes.range(node));
+            blocks.flat_map(|all| all.clone().flat_map(move |a| all.clone().map(move |b| (a, b))))
+        };
         let covariances = if std::ptr::eq(model, self.factor.model) {
-            let entries = self.factor.covariances(None)?.into_iter().zip(pairs);
+            let entries =
+                self.factor.covariances(None)?.into_iter().zip(pairs(0..model.nodes.count()));
             entries.map(|(entry, (a, b))| entry + self.correction.covariance(a, b)).collect()
         } else {
             let mut edges = EdgeCovariances::unfilled(self.factor.model);
             let variances = self.factor.covariances(Some(&mut edges))?;
-            let reduced = |i: usize, j: usize| {
-                edges.between(i, j).map_or(variances[i], |edge| edge[(0, 0)])
-                    + self.correction.covariance(i, j)
+            let entry = |(a, b): (usize, usize)| {
+                let [a, b] =
+                    [a.min(b), a.max(b)].map(|at| Vec::from_iter(self.substitution.expand(at)));
+                edges.of_sums(&variances, &a, &b) + self.correction.of_sums(&a, &b)
             };
-            let expand = |variable| self.substitution.expand(variable);
-            let with = |i, b| expand(b).map(|(j, weight)| weight * reduced(i, j)).sum::<f64>();
-            let entry = |a, b| expand(a).map(|(i, weight)| weight * with(i, b)).sum();
-            pairs.map(|(a, b)| entry(a.min(b), a.max(b))).collect()
+            let pieces = parallel::ranges(0..model.nodes.count(), 512);
+            parallel::map(pieces, |nodes| Vec::from_iter(pairs(nodes).map(entry))).concat()
         };
         let nodes = NodeMoments::new(model, self.mean()?, covariances)?;
         Ok(Marginals { nodes, log_det: self.log_det(), rounding_error: self.rounding_error })

@@ -5,6 +5,8 @@
 //! the pins then gives Σ = Σ₁ + VVᵀ, where V = Σ₁PT^-ᵀ/² and T = W⁻¹ − PᵀΣ₁P. The model is
 //! positive definite under the constraints exactly when T is. Each group has its own U and V.
 
+use std::collections::BTreeMap;
+
 use gauss_core::faer::prelude::{Reborrow, ReborrowMut};
 use gauss_core::faer::{Accum, Mat, MatMut};
 use gauss_core::vector::{add_scaled, dot_serial};
@@ -121,6 +123,24 @@ impl Correction {
             (Some(a), Some(b)) if a.0 == b.0 => dot_serial(a.2, b.2) - dot_serial(a.1, b.1),
             _ => 0.0,
         }
+    }
+
+    /// The same for two weighted sums of variables.
+    pub(super) fn of_sums(&self, a: &[(usize, f64)], b: &[(usize, f64)]) -> f64 {
+        let by_group = |terms: &[(usize, f64)]| {
+            let mut sums = BTreeMap::new();
+            for &(variable, weight) in terms {
+                let Some((group, u, v)) = self.basis(variable) else { continue };
+                let sum =
+                    sums.entry(group).or_insert_with(|| [u, v].map(|row| vec![0.0; row.len()]));
+                add_scaled(&mut sum[0], weight, u);
+                add_scaled(&mut sum[1], weight, v);
+            }
+            sums
+        };
+        let (a, b) = (by_group(a), by_group(b));
+        let shared = a.iter().filter_map(|(group, a)| Some((a, b.get(group)?)));
+        shared.map(|(a, b)| dot_serial(&a[1], &b[1]) - dot_serial(&a[0], &b[0])).sum()
     }
 
     /// Moves each vector onto Cx = `share` × e, by adding US^-½(share × e − Cx).

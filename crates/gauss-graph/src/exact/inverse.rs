@@ -38,6 +38,32 @@ impl<'a> EdgeCovariances<'a> {
             size(b),
         ))
     }
+
+    /// The covariance of two weighted sums of single variables, which are listed in increasing
+    /// order and are all neighbours of each other.
+    pub(super) fn of_sums(&self, variances: &[f64], a: &[(usize, f64)], b: &[(usize, f64)]) -> f64 {
+        let graph = &self.model.graph;
+        // Only one arc of each edge is filled, and the other holds zero.
+        let along_arcs = |from: &[(usize, f64)], to: &[(usize, f64)]| {
+            let from_one = |&(i, weight): &(usize, f64)| {
+                let (mut arcs, mut sum) = (graph.arcs(i), 0.0);
+                for &(j, other) in to {
+                    if j == i {
+                        sum += other * 0.5 * variances[i];
+                        continue;
+                    }
+                    let rest = &graph.targets[arcs.clone()];
+                    if rest.first() != Some(&(j as u32)) {
+                        arcs.start += rest.partition_point(|&target| target < j as u32);
+                    }
+                    sum += other * arcs.next().map_or(0.0, |arc| self.blocks[arc]);
+                }
+                weight * sum
+            };
+            from.iter().map(from_one).sum::<f64>()
+        };
+        if a == b { 2.0 * along_arcs(a, a) } else { along_arcs(a, b) + along_arcs(b, a) }
+    }
 }
 
 impl Model {

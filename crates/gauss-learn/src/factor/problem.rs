@@ -56,9 +56,12 @@ impl Problem<'_> {
             .into_iter()
             .chain(by_values)
             .chain([(rank - 1, format!("correlations of rank {rank}"))]);
-        others.fold((by_variables, format!("{d} variables")), |least, other| {
-            if other.0 < least.0 { other } else { least }
-        })
+        others.fold(
+            (by_variables, format!("{d} variable{}", if d == 1 { "" } else { "s" })),
+            |least, other| {
+                if other.0 < least.0 { other } else { least }
+            },
+        )
     }
 
     pub(super) fn solve(&self, factors: usize, effort: Effort) -> Result<Solution, Error> {
