@@ -87,13 +87,14 @@ fn degenerate_numbers_still_draw() {
 #[test]
 fn a_large_network_shows_its_strongest_edges_and_says_so() {
     let count = 10_000;
-    let chain = Network {
+    let linked = || (0..count).filter(|node| node % 100 > 0);
+    let chains = Network {
         nodes: (0..count).map(|node| format!("v{node}")).collect(),
-        edges: (1..count).map(|node| (node - 1, node)).collect(),
-        attributes: vec![("r", (1..count).map(|node| -0.4 * node as f64 / count as f64).collect())],
+        edges: linked().map(|node| (node - 1, node)).collect(),
+        attributes: vec![("r", linked().map(|node| -0.4 * node as f64 / count as f64).collect())],
     };
-    let picture = drawn(|out| network(out, &chain, None));
-    assert!(picture.contains("The 1199 strongest of 9999 edges") && picture.contains(">v9998<"));
+    let picture = drawn(|out| network(out, &chains, None));
+    assert!(picture.contains("The 1188 strongest of 9900 edges") && picture.contains(">v9998<"));
     assert!(picture.contains(&colour::signed(-1.0)) && !picture.contains(">v1<"));
 }
 

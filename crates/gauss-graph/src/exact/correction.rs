@@ -138,7 +138,8 @@ impl Correction {
             }
             sums
         };
-        let (a, b) = (by_group(a), by_group(b));
+        let (other, a) = ((a != b).then(|| by_group(b)), by_group(a));
+        let b = other.as_ref().unwrap_or(&a);
         let shared = a.iter().filter_map(|(group, a)| Some((a, b.get(group)?)));
         shared.map(|(a, b)| dot_serial(&a[1], &b[1]) - dot_serial(&a[0], &b[0])).sum()
     }
