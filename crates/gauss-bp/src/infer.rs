@@ -1,7 +1,7 @@
 //! The choice of method.
 
 use gauss_core::{Convergence, Error, vector};
-use gauss_graph::{Marginals, NodeMoments, Posterior};
+use gauss_graph::{Marginals, NodeMoments, Posterior, Stopping};
 
 use crate::{BeliefPropagation, Beliefs, Failure, Options, Schedule};
 
@@ -180,19 +180,7 @@ fn propagate(
     residuals.resize(sweeps, residual);
     let (log_det, rounding_error) = exact.unzip();
     if request.sweeps.is_none() {
-        let mut mean = nodes.mean().to_vec();
-        let estimate = || vector::dot(&posterior.model().slack(), &nodes.variance());
-        posterior.refine(
-            &mut mean,
-            || rounding_error.unwrap_or_else(estimate),
-            |slope| {
-                propagation.set_potential(slope)?;
-                let stuck =
-                    |failure: Failure| restore(failure.map(|_| nodes.mean().to_vec()), posterior);
-                Ok::<_, Failure>(propagation.run().map_err(stuck)?.mean().to_vec())
-            },
-        )?;
-        nodes.mean_mut().copy_from_slice(&mean);
+        refine(&mut propagation, posterior, &mut nodes, rounding_error)?;
     }
     let nodes = posterior.restore(nodes);
     let log_det = log_det.map(|log_det| posterior.restore_log_det(log_det)).transpose()?;
@@ -208,4 +196,25 @@ fn propagate(
     };
     let route = Route::BeliefPropagation(propagation.schedule());
     Ok(Inference { answer, route, iterations: Some((sweeps, residual)), residuals })
+}
+
+/// Wins back any digits that h has lost. Only a forest has a `rounding_error`; on loops the means are
+/// refined no further than the iteration promises.
+fn refine(
+    propagation: &mut BeliefPropagation,
+    posterior: &Posterior,
+    nodes: &mut NodeMoments,
+    rounding_error: Option<f64>,
+) -> Result<(), Failure> {
+    let tolerance = if rounding_error.is_some() { Posterior::EXACT } else { Stopping::MEAN_ERROR };
+    let estimate = || vector::dot(&posterior.model().slack(), &nodes.variance());
+    let solve = |slope| -> Result<_, Failure> {
+        propagation.set_potential(slope)?;
+        let unrefined = |_| posterior.restore_mean(nodes.mean().to_vec());
+        Ok(propagation.run().map_err(|failure| failure.map(unrefined))?.mean().to_vec())
+    };
+    let mut mean = nodes.mean().to_vec();
+    posterior.refine(&mut mean, tolerance, || rounding_error.unwrap_or_else(estimate), solve)?;
+    nodes.mean_mut().copy_from_slice(&mean);
+    Ok(())
 }

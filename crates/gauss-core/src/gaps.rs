@@ -8,7 +8,10 @@ use faer::{Mat, MatRef};
 use crate::rows::{Prediction, checked_log_densities, missing_patterns};
 use crate::{Cholesky, Error, Gaussian, LN_TWO_PI, Variable, dense, parallel};
 
-/// The rows that lack the same cells.
+/// The missing columns, and the rows that lack just those.
+type Pattern = (Vec<usize>, Vec<usize>);
+
+/// The rows of one pattern.
 struct Group<'a> {
     observed: Vec<usize>,
     missing: &'a [usize],
@@ -45,12 +48,12 @@ impl Gaussian {
         checked_log_densities(ordered)
     }
 
-    /// Each pattern, as its missing columns and its rows, with the result of `work` on it.
+    /// Each pattern, with the result of `work` on it.
     fn by_pattern<T: Send>(
         &self,
         rows: MatRef<f64>,
         work: impl Fn(Group) -> Result<T, Error> + Sync,
-    ) -> Result<impl Iterator<Item = ((Vec<usize>, Vec<usize>), T)>, Error> {
+    ) -> Result<impl Iterator<Item = (Pattern, T)>, Error> {
         let n = self.dimension();
         Error::check_size("the number of columns", n, rows.ncols())?;
         if let Some(j) = rows.col_iter().position(|cells| cells.iter().any(|x| x.is_infinite())) {
@@ -60,7 +63,7 @@ impl Gaussian {
         let needs_precision = |missing: &[usize]| 2 * missing.len() < n;
         let precision = patterns.iter().any(|(missing, _)| needs_precision(missing));
         let precision = precision.then(|| self.factor.inverse());
-        let run = |(missing, members): &(Vec<usize>, Vec<usize>)| {
+        let run = |(missing, members): &Pattern| {
             let observed = Vec::from_iter((0..n).filter(|&j| !rows[(members[0], j)].is_nan()));
             let deviations = Mat::from_fn(observed.len(), members.len(), |i, k| {
                 rows[(members[k], observed[i])] - self.mean()[observed[i]]

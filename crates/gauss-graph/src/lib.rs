@@ -11,6 +11,7 @@ mod echelon;
 mod equation;
 mod evidence;
 mod exact;
+mod gathering;
 mod graph;
 mod iterative;
 mod marginals;

@@ -85,7 +85,12 @@ impl Posterior<'_> {
         }
         let factor = Factor::with_positive_pivots(&self.model)?;
         let mut marginals = factor.marginals()?;
-        self.refine(&mut marginals.nodes.mean, || marginals.rounding_error, |b| factor.solve(&b))?;
+        self.refine(
+            &mut marginals.nodes.mean,
+            Self::EXACT,
+            || marginals.rounding_error,
+            |b| factor.solve(&b),
+        )?;
         self.restore_marginals(marginals)
     }
 

@@ -106,9 +106,19 @@ fn a_singular_likelihood_estimate_falls_back_only_by_default() {
 #[test]
 fn a_near_copy_of_a_column_still_has_a_likelihood_estimate() {
     let mut random = Random::new(2);
-    let copied = |row: Vec<f64>| [&row[..], &[row[0] + 3e-5 * random.normal()]].concat();
+    let copied = |row: Vec<f64>| [&row[..], &[row[0] + 1.5e-4 * random.normal()]].concat();
     let rows: Dense = with_gaps(1).into_iter().map(copied).collect();
     assert_eq!(estimate(&rows, None).unwrap().missing(), Some(Missing::MaximumLikelihood));
+}
+
+#[test]
+fn a_slow_collapse_is_not_taken_for_a_maximum() {
+    for seed in 0..4 {
+        let mut random = Random::new(seed);
+        let cell = |_, _| if random.index(0..10) < 3 { f64::NAN } else { random.normal() };
+        let rows = oracle::matrix(40, 12, cell);
+        assert_eq!(estimate(&rows, None).unwrap().missing(), Some(Missing::Pairwise));
+    }
 }
 
 #[test]

@@ -259,6 +259,22 @@ fn a_trend_keeps_its_variances_at_the_end_of_a_long_gap() {
     }
 }
 
+/// The start joins the state in the middle of the gap. The value is from 60-digit arithmetic.
+#[test]
+fn a_wide_start_keeps_its_variances_through_a_leading_gap() {
+    let mut trend = Parameters::new(
+        mat![[1.0, 1.0, 0.0], [0.0, 1.0, 1.0], [0.0, 0.0, 1.0]],
+        mat![[1.0, 0.0, 0.0]],
+        mat![[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
+        mat![[1.0]],
+    );
+    trend.initial_covariance =
+        Start::Known(mat![[1e4, 0.0, 0.0], [0.0, 1e4, 0.0], [0.0, 0.0, 1e4]]);
+    let cells = [vec![f64::NAN; 300], vec![0.0; 40]].concat();
+    let smoothed = Model::new(trend).unwrap().smooth(Series::new(&cells, 1).unwrap()).unwrap();
+    assert!((smoothed.covariance(105)[(1, 1)] - 17_260.6).abs() < 0.05);
+}
+
 /// As the sensors' noise w shrinks, so does every variance, in proportion.
 #[test]
 fn precise_sensors_keep_their_digits_or_are_refused() {

@@ -82,3 +82,13 @@ fn bad_evidence_is_named() {
     }
     desk.fails("infer J.mtx --sum-to-zero --method bp", 1, "belief propagation cannot");
 }
+
+#[test]
+fn a_written_posterior_keeps_the_digits_of_its_mean() {
+    let design = "%%MatrixMarket matrix array real general\n2 2\n1\n-1\n0\n1\n";
+    let desk =
+        Desk::with(&[("H.mtx", design), ("z.csv", "5000538.1\n11.5\n"), ("v.csv", "100\n1e-8\n")]);
+    desk.json("infer --design H.mtx --measured z.csv --noise v.csv -o survey.json");
+    let level = desk.json("infer survey.json")["mean"][0].as_f64().unwrap();
+    assert!((level - 5_000_538.1).abs() < 1e-6, "{level}");
+}

@@ -171,7 +171,9 @@ impl<'a> Constrained<'a> {
             self.solve(&mut b);
             Ok(b)
         };
-        self.posterior.refine(&mut mean, || self.rounding_error, solve).map(|()| mean)
+        self.posterior
+            .refine(&mut mean, Posterior::EXACT, || self.rounding_error, solve)
+            .map(|()| mean)
     }
 
     fn solve(&self, b: &mut [f64]) {

@@ -5,7 +5,8 @@
 //! It needs a solve per row, so it is kept for such series.
 //!
 //! The same befalls a trend at the end of a long gap, where the first cell is a share ρ as informative
-//! as those after it. There the recursion is used from that cell back, until P − PNP agrees again.
+//! as those after it. There the recursion is used from that cell back, and N is mended from it, until
+//! P − PNP agrees again.
 
 use gauss_core::dense::{product, sandwich};
 use gauss_core::faer::{Mat, MatRef};
@@ -18,10 +19,31 @@ use crate::semidefinite;
 pub(super) const NEEDED: f64 = 1e-4;
 pub(super) const HOPELESS: f64 = 1e-11;
 
-/// Whether the `direct` P − PNP is as good as the `careful` covariance, given the `filtered` P.
-pub(super) fn confirms(size: usize, careful: &[f64], direct: &[f64], filtered: &[f64]) -> bool {
-    let variance = |i: usize| careful[i * size + i].abs() + NEEDED * filtered[i * size + i].abs();
+/// P⁻¹ may mend N where no state's variance is explained by the others to within this share.
+const DISTINCT: f64 = 1e-6;
+
+/// Whether the `direct` P − PNP is as good as the `careful` covariance, given the state's `noise`.
+pub(super) fn confirms(size: usize, careful: &[f64], direct: &[f64], noise: &[f64]) -> bool {
+    let variance = |i: usize| careful[i * size + i].abs() + NEEDED * noise[i * size + i];
     is_close(size, [careful, direct], 1e-10, variance)
+}
+
+/// Changes N so that P − PNP, now `direct`, becomes `careful`, unless P is nearly singular.
+pub(super) fn mend(size: usize, information: &mut [f64], [filtered, direct, careful]: [&[f64]; 3]) {
+    let p = MatRef::from_row_major_slice(&filtered[..size * size], size, size);
+    let (mut lower, mut pivots) = (vec![0.0; size * size], vec![0.0; size]);
+    if semidefinite::factor(p, |_| true, &mut lower, &mut pivots).is_err()
+        || (0..size).any(|i| pivots[i] != 0.0 && pivots[i] < DISTINCT * p[(i, i)])
+    {
+        return;
+    }
+    let mut half = Mat::from_fn(size, size, |i, j| direct[i * size + j] - careful[i * size + j]);
+    semidefinite::solve(p, &mut half);
+    let mut change = half.transpose().to_owned();
+    semidefinite::solve(p, &mut change);
+    for (at, entry) in information[..size * size].iter_mut().enumerate() {
+        *entry += 0.5 * (change[(at / size, at % size)] + change[(at % size, at / size)]);
+    }
 }
 
 /// Overwrites `smoothed`, the covariance at row t + 1, with that at row t: with J = PAᵀ(APAᵀ + H)⁻,

@@ -98,10 +98,7 @@ impl Backward<'_> {
                 .for_each(|(entry, filtered)| *entry = filtered - *entry);
             if !PLAIN {
                 if (self.is_swamped || record.least_share.is_some()) && !is_last && !is_at_fold {
-                    careful::step_back(packed, when, local.covariance, &mut self.later);
-                    self.is_swamped &=
-                        !careful::confirms(n, &self.later, local.result, local.covariance);
-                    local.result.copy_from_slice(&self.later);
+                    self.step_carefully(n, local, when, record.least_share.is_none());
                 }
                 self.later.copy_from_slice(local.result);
             }
@@ -174,6 +171,17 @@ impl Backward<'_> {
         if let Some(listener) = listener.as_mut().filter(|_| !PLAIN) {
             self.tell(size, local, t, (count, q), (is_last, is_steady), listener);
         }
+    }
+
+    /// Replaces the `result` with the careful one. A swamped N is mended, if it `can_mend`.
+    fn step_carefully(&mut self, n: usize, local: &mut Local, when: usize, can_mend: bool) {
+        let (packed, later) = (&self.model.packed, &mut self.later);
+        careful::step_back(packed, when, local.covariance, later);
+        self.is_swamped &= !careful::confirms(n, later, local.result, packed.state_noise.at(when));
+        if self.is_swamped && can_mend {
+            careful::mend(n, local.information, [local.covariance, local.result, later]);
+        }
+        local.result.copy_from_slice(later);
     }
 
     /// Repeats the filter's work on row t, from the moments that were kept before it.

@@ -34,7 +34,7 @@ pub(crate) fn in_stretches(model: &Model, series: Series, keep: Keep) -> Option<
     let mut stretches = parallel::map(cuts, run).into_iter().collect::<Option<Vec<_>>>()?;
     let all_meet = |stretches: &[Stretch]| stretches.array_windows().all(|[a, b]| a.meets(b));
     if !all_meet(&stretches) {
-        // That mends a long gap. What it does not mend is never forgotten, and needs the one pass.
+        // Joining mends a long gap at a seam. What is never forgotten needs the one pass.
         stretches = join_where_apart(stretches, run).filter(|joined| all_meet(joined))?;
     }
     let log_likelihood = stretches.iter().map(|stretch| stretch.log_likelihood).sum();

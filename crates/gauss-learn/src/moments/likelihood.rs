@@ -12,8 +12,8 @@ const TOLERANCE: f64 = 1e-10;
 /// Each round is three steps of EM.
 const MAX_ROUNDS: usize = 400;
 /// A variable with less than this share of its variance unexplained shows that the likelihood is
-/// rising without bound toward a singular matrix.
-const COLLAPSED: f64 = 1e-11;
+/// rising without bound toward a singular matrix. Near 1e-10, rounding halts that rise as a maximum would.
+const COLLAPSED: f64 = 1e-9;
 /// The bound on the last change in log det Σ. A collapse takes tiny steps, but keeps changing that.
 const SETTLED: f64 = 1e-6;
 

@@ -7,7 +7,7 @@ use std::io;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
-use gauss_bp::{Failure, Method, Options, Request, Schedule};
+use gauss_bp::{Answer, Failure, Method, Options, Request, Schedule};
 use gauss_core::Error;
 use gauss_graph::{Model, Posterior, Stopping};
 use gauss_io::Cell;
@@ -140,7 +140,10 @@ impl Infer {
             Form::Svg if is_propagation => {
                 pictures::residuals(out, "Belief propagation", &inference.residuals, tolerance)
             }
-            _ => output::plain_model(form, out, &*writable(&posterior).map_err(io::Error::other)?),
+            _ => {
+                let model = writable(&posterior, &inference.answer).map_err(io::Error::other)?;
+                output::plain_model(form, out, &model)
+            }
         })
     }
 
@@ -176,13 +179,18 @@ impl Infer {
 }
 
 /// The model that `-o` writes, which must not lose any of the evidence.
-fn writable<'a>(posterior: &'a Posterior) -> Result<Cow<'a, Model>> {
-    let model = posterior.to_model().map_err(|error| anyhow!("{error}; write .csv or .npy"))?;
+fn writable<'a>(posterior: &'a Posterior, answer: &Answer) -> Result<Cow<'a, Model>> {
     ensure!(
-        model.visible_count() == model.variable_count(),
+        posterior.model().visible_count() == posterior.model().variable_count(),
         "this model has no sparse precision matrix; write .csv or .npy"
     );
-    Ok(model)
+    let model = match answer {
+        Answer::Exact(marginals) => posterior.to_model_with(marginals.nodes.mean()),
+        Answer::Means { mean, .. } => posterior.to_model_with(mean),
+        Answer::Loopy(nodes) => posterior.to_model_with(nodes.mean()),
+        Answer::Unfinished(_) => posterior.to_model(),
+    };
+    model.map_err(|error| anyhow!("{error}; write .csv or .npy"))
 }
 
 fn explain(failure: Failure, request: &Request, posterior: &Posterior) -> anyhow::Error {
