@@ -1,6 +1,6 @@
 //! The filter and smoother of gauss-hmm.
 
-use gauss_core::faer::mat;
+use gauss_core::faer::{Mat, mat};
 use gauss_core::{Error, random};
 use gauss_hmm::{Model, OnlineFilter, Parameters, Series, Start, StateStart, StoredModel};
 use gauss_tests::bridge::{self, estimates_error, matrix_error};
@@ -273,6 +273,28 @@ fn a_wide_start_keeps_its_variances_through_a_leading_gap() {
     let cells = [vec![f64::NAN; 300], vec![0.0; 40]].concat();
     let smoothed = Model::new(trend).unwrap().smooth(Series::new(&cells, 1).unwrap()).unwrap();
     assert!((smoothed.covariance(105)[(1, 1)] - 17_260.6).abs() < 0.05);
+}
+
+/// Three readings of one season fix only the level and the slope, so the third says nothing new of
+/// the start. With a known start in its place, the answer must be nearly the same.
+#[test]
+fn readings_of_one_season_determine_no_other() {
+    let entry = |i: usize, j: usize| match (i, j) {
+        (0, 0 | 1) | (1, 1) => 1.0,
+        (2, 2..) => -1.0,
+        _ => f64::from(i > 2 && i == j + 1),
+    };
+    let diagonal = |variance: f64| Mat::from_fn(8, 8, |i, j| f64::from(i == j) * variance);
+    let loading = Mat::from_fn(1, 8, |_, j| f64::from(j == 0 || j == 2));
+    let noise = Mat::from_fn(8, 8, |i, j| f64::from(i == j && i < 3) * 0.1);
+    let diffuse = Parameters::new(Mat::from_fn(8, 8, entry), loading, noise, mat![[1.0]]);
+    let vague = Parameters { initial_covariance: Start::Known(diagonal(1e9)), ..diffuse.clone() };
+    let mut cells = Random::new(0).vector(42);
+    (0..21).filter(|t| t % 7 > 0).for_each(|t| cells[t] = f64::NAN);
+    let [found, expected] = [diffuse, vague].map(|parameters| {
+        Model::new(parameters).unwrap().smooth(Series::new(&cells, 1).unwrap()).unwrap()
+    });
+    assert!((0..42).all(|t| error(found.mean(t), expected.mean(t)) < 1e-6));
 }
 
 /// As the sensors' noise w shrinks, so does every variance, in proportion.

@@ -229,13 +229,22 @@ impl Unknown {
     pub(super) fn predict(&mut self, transposed: &[f64]) {
         let n = self.size;
         self.idle_steps += 1;
-        for column in self.columns.chunks_exact_mut(n) {
+        for (column, variance) in self.columns.chunks_exact_mut(n).zip(&self.variances) {
             let next = &mut self.separated[..n];
             next.fill(0.0);
             column
                 .iter()
                 .zip(transposed.chunks_exact(n))
                 .for_each(|(&x, row)| gauss_core::vector::add_scaled(next, x, row));
+            // A season's sum can leave rounding, which a later cell would take for a loading.
+            for (i, entry) in next.iter_mut().enumerate().filter(|_| variance.is_infinite()) {
+                let terms = column.iter().zip(transposed[i..].iter().step_by(n));
+                if *entry != 0.0
+                    && entry.abs() <= CANCELLED * terms.map(|(x, a)| (x * a).abs()).sum::<f64>()
+                {
+                    *entry = 0.0;
+                }
+            }
             column.copy_from_slice(next);
         }
     }
