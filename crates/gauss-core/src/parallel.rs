@@ -4,6 +4,7 @@
 //! piece runs on the calling thread, so small problems never start rayon's pool.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 pub use rayon::join;
 use rayon::prelude::*;
@@ -16,11 +17,20 @@ pub fn map<T: Send, R: Send>(
     pieces: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    let pieces: Vec<T> = pieces.into_iter().collect();
-    if pieces.len() <= 1 {
-        pieces.into_iter().map(work).collect()
+    let slots = Vec::from_iter(pieces.into_iter().map(|piece| Mutex::new((Some(piece), None))));
+    for_each_index(slots.len(), &|index| {
+        let (piece, result) = &mut *slots[index].lock().unwrap_or_else(PoisonError::into_inner);
+        *result = piece.take().map(&work);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
+/// It is not generic, so that rayon's machinery is compiled once and not for every caller.
+fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
+    if count <= 1 {
+        (0..count).for_each(work);
     } else {
-        pieces.into_par_iter().with_max_len(1).map(&work).collect()
+        (0..count).into_par_iter().with_max_len(1).for_each(work);
     }
 }
 
