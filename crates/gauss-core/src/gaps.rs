@@ -24,7 +24,8 @@ struct Group<'a> {
 impl Gaussian {
     /// The distribution of each NaN cell given the rest of its row.
     ///
-    /// A pattern with k observed or k missing cells, whichever is less, costs O(k²n).
+    /// A pattern with k observed or k missing cells, whichever is less, costs O(k²n). Those with
+    /// few missing cells also share one inverse of Σ.
     pub fn predict(&self, rows: MatRef<f64>) -> Result<Prediction, Error> {
         let mut prediction =
             Prediction { mean: rows.to_owned(), variance: Mat::zeros(rows.nrows(), rows.ncols()) };

@@ -86,11 +86,17 @@ pub(crate) fn solve(matrix: MatRef<f64>, b: &mut Mat<f64>) {
     let (mut lower, mut pivots) = (vec![0.0; n * n], vec![0.0; n]);
     // Any negative pivot is rounding, and has become zero.
     let _ = factor(matrix, |_| true, &mut lower, &mut pivots);
+    solve_factored(&lower, &pivots, b);
+}
+
+/// As [`solve`], with the L and D that [`factor`] gave.
+pub(crate) fn solve_factored(lower: &[f64], pivots: &[f64], b: &mut Mat<f64>) {
+    let n = pivots.len();
     for j in 0..b.ncols() {
         let x = b.col_as_slice_mut(j);
         (0..n).for_each(|i| x[i] -= (0..i).map(|k| lower[k * n + i] * x[k]).sum::<f64>());
         x.iter_mut()
-            .zip(&pivots)
+            .zip(pivots)
             .for_each(|(x, &pivot)| *x = if pivot > 0.0 { *x / pivot } else { 0.0 });
         (0..n).rev().for_each(|i| x[i] -= (i + 1..n).map(|k| lower[i * n + k] * x[k]).sum::<f64>());
     }

@@ -110,39 +110,30 @@ impl<'a> Factor<'a> {
             self.analysis.tree.handed_down().map(|index| (self.front(index).side as f64).powi(2));
         ensure_memory("the work for the variances", 8.0 * waiting.sum::<f64>())?;
         let (model, with_edges) = (self.model, edges.is_some());
-        let mut covariances = vec![0.0; model.diagonal.len()];
+        let (blocks, mut covariances) =
+            (Blocks::<Dynamic>::new(model), vec![0.0; model.diagonal.len()]);
         for (index, entries) in self.invert(with_edges).into_iter().enumerate() {
             let mut entries = entries.into_iter();
-            self.analysis.visit_blocks(
-                Blocks::<Dynamic>::new(model),
-                index,
-                with_edges,
-                |placed| {
-                    let (target, other) = match (placed.arc, &mut edges) {
-                        (Some(arc), Some(edges)) => {
-                            edges.filled[arc] = true;
-                            (
-                                &mut edges.blocks[model.coupling_offsets.range(arc)],
-                                model.graph.target(arc),
-                            )
-                        }
-                        _ => (
-                            &mut covariances[model.diagonal_offsets.range(placed.node)],
-                            placed.node,
-                        ),
-                    };
-                    let scales = |node| &self.scale[model.nodes.range(node)];
-                    for (row, a) in
-                        target.chunks_exact_mut(placed.rows.len()).zip(scales(placed.node))
-                    {
-                        for ((target, b), entry) in
-                            row.iter_mut().zip(scales(other)).zip(&mut entries)
-                        {
-                            *target = entry * a * b;
-                        }
+            self.analysis.visit_blocks(blocks, index, with_edges, |placed| {
+                let (target, other) = match (placed.arc, &mut edges) {
+                    (Some(arc), Some(edges)) => {
+                        edges.filled[arc] = true;
+                        (
+                            &mut edges.blocks[model.coupling_offsets.range(arc)],
+                            model.graph.target(arc),
+                        )
                     }
-                },
-            );
+                    _ => (&mut covariances[model.diagonal_offsets.range(placed.node)], placed.node),
+                };
+                let scales = |node| &self.scale[model.nodes.range(node)];
+                for (row, a) in target.chunks_exact_mut(placed.rows.len()).zip(scales(placed.node))
+                {
+                    for ((target, b), entry) in row.iter_mut().zip(scales(other)).zip(&mut entries)
+                    {
+                        *target = entry * a * b;
+                    }
+                }
+            });
         }
         Ok(covariances)
     }
@@ -150,24 +141,19 @@ impl<'a> Factor<'a> {
     /// The scaled entries that each supernode holds, in the order in which it visits its blocks.
     fn invert(&self, with_edges: bool) -> Vec<Vec<f64>> {
         let (Analysis { tree, supernodes, .. }, buffers) = (&*self.analysis, Buffers::default());
-        let mut selected = vec![Vec::new(); supernodes.len()];
+        let (blocks, mut selected) =
+            (Blocks::<Dynamic>::new(self.model), vec![Vec::new(); supernodes.len()]);
         tree.downward::<_, Buffer>(&mut selected, |index, selected, message, mail| {
             let front = self.front(index);
             let mut covariance = message.unwrap_or_else(|| buffers.take(front.side.pow(2)));
             front.invert(self.panel(index), &mut covariance, &buffers);
             selected.reserve(front.columns);
-            self.analysis.visit_blocks(
-                Blocks::<Dynamic>::new(self.model),
-                index,
-                with_edges,
-                |placed| {
-                    for column in placed.columns {
-                        selected.extend_from_slice(
-                            &covariance[column * front.side..][placed.rows.clone()],
-                        );
-                    }
-                },
-            );
+            self.analysis.visit_blocks(blocks, index, with_edges, |placed| {
+                for column in placed.columns {
+                    selected
+                        .extend_from_slice(&covariance[column * front.side..][placed.rows.clone()]);
+                }
+            });
             for child in tree.children(index) {
                 let mut message = buffers.take(supernodes[child].side().pow(2));
                 self.front(child).gather(

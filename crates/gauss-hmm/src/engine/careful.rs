@@ -38,9 +38,9 @@ pub(super) fn mend(size: usize, information: &mut [f64], [filtered, direct, care
         return;
     }
     let mut half = Mat::from_fn(size, size, |i, j| direct[i * size + j] - careful[i * size + j]);
-    semidefinite::solve(p, &mut half);
+    semidefinite::solve_factored(&lower, &pivots, &mut half);
     let mut change = half.transpose().to_owned();
-    semidefinite::solve(p, &mut change);
+    semidefinite::solve_factored(&lower, &pivots, &mut change);
     for (at, entry) in information[..size * size].iter_mut().enumerate() {
         *entry += 0.5 * (change[(at / size, at % size)] + change[(at % size, at / size)]);
     }
